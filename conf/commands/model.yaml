@@ -1,0 +1,6 @@
+# Settings of every command that runs a model. `splicenet COMMAND --help` describes each key.
+model: null
+condition: null
+module: null
+device: auto
+threads: null

@@ -1,0 +1,3 @@
+defaults: [scoring]
+input: ???
+output: ???

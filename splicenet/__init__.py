@@ -1,0 +1,38 @@
+"""SpliceNet predicts RNA splicing from DNA.
+
+Each name below is imported on first use, so that the command line starts at once.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "DataError": "core.errors",
+    "SpliceNetError": "core.errors",
+    "UsageError": "core.errors",
+    "Variant": "core.variant",
+    "Effect": "scoring.effect",
+    "Scorer": "scoring.scorer",
+    "open_scorer": "workflows.inputs",
+    "predict": "workflows.predict",
+    "Site": "workflows.scan",
+    "find_sites": "workflows.scan",
+    "scan": "workflows.scan",
+    "scan_sequences": "workflows.scan",
+    "fetch_model": "workflows.models",
+    "list_models": "workflows.models",
+    "model_info": "workflows.models",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'splicenet' has no attribute {name!r}")
+    return getattr(import_module(f"splicenet.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

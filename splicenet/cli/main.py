@@ -1,0 +1,89 @@
+"""The entry point: logging, dispatch, and one place where errors become messages and exit codes."""
+
+import argparse
+import json
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import splicenet
+from splicenet.cli.parser import build_parser, given_settings
+from splicenet.core.errors import SpliceNetError, UsageError
+from splicenet.core.settings import resolve
+
+log = logging.getLogger("splicenet")
+
+
+def _models(arguments: argparse.Namespace) -> None:
+    if arguments.action == "list":
+        rows = splicenet.list_models()
+        print(*("\t".join(cells) for cells in [rows[0], *(row.values() for row in rows)]), sep="\n")
+    elif arguments.action == "fetch":
+        splicenet.fetch_model(arguments.name, source=arguments.source)
+    else:
+        print(json.dumps(splicenet.model_info(arguments.model), indent=2))
+
+
+def _dispatch(argv: list[str]) -> None:
+    if argv[:1] == ["train"]:
+        from splicenet.cli.train import train_command
+
+        train_command(argv[1:])
+        return
+    # Our own threads are the parallelism. A BLAS pool beside them only spins, and ignores --threads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    arguments, rest = build_parser().parse_known_args(argv)
+    if arguments.command != "models":
+        given = given_settings(arguments, rest)
+        resolve(arguments.conf, given)
+        getattr(splicenet, arguments.function)(**given)
+    elif rest:
+        raise UsageError(f"cannot use {rest[0]!r}. See `splicenet models --help`.")
+    else:
+        _models(arguments)
+    sys.stdout.flush()
+
+
+def main(argv: Sequence[str]) -> int:
+    """Run a command and return its exit status."""
+    handler = logging.StreamHandler(sys.stderr)
+    level, propagate = log.level, log.propagate
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        _dispatch([argument for argument in argv if argument != "--debug"])
+    except KeyboardInterrupt:
+        log.error("splicenet: interrupted")
+        return 130
+    except BrokenPipeError:
+        return 128 + signal.SIGPIPE
+    except Exception as error:
+        if "--debug" in argv:
+            raise
+        if isinstance(error, SpliceNetError):
+            log.error("splicenet: error: %s", error)
+            return error.exit_status
+        if isinstance(error, OSError):
+            log.error("splicenet: error: %s%s", f"{error.filename}: " if error.filename else "", error.strerror or error)
+        else:
+            log.error("splicenet: unexpected %s: %s. Please report it with the output of --debug.", type(error).__name__, error)
+        return 1
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+        log.propagate = propagate
+    return 0
+
+
+def run(*command: str) -> NoReturn:
+    """Run as a program. SIGTERM unwinds like Ctrl-C, so that no half-written file is left."""
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    status = main([*command, *sys.argv[1:]])
+    if status:
+        # Python flushes standard output as it exits, which would fail again on a closed pipe or a full disk.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)

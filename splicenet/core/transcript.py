@@ -1,0 +1,60 @@
+"""`Transcript`: the one source of splice sites for labels and masks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from splicenet.core.interval import Interval
+
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Transcript:
+    """Coordinates are 0-based, half-open and forward, and exons are in forward order."""
+
+    id: str
+    gene: str
+    gene_id: str
+    contig: str
+    strand: str
+    exons: tuple[Span, ...]
+    cds: Span | None = None
+    rank: int = 0
+    """2 for MANE Select, 1 for the annotation's canonical transcript, otherwise 0."""
+
+    @cached_property
+    def span(self) -> Interval:
+        return Interval(self.contig, self.exons[0][0], self.exons[-1][1], self.strand)
+
+    @property
+    def introns(self) -> list[Span]:
+        return [(before[1], after[0]) for before, after in pairwise(self.exons)]
+
+    @property
+    def coding_exons(self) -> list[Span]:
+        lo, hi = self.cds or (0, 0)
+        return [(max(start, lo), min(end, hi)) for start, end in self.exons if start < hi and lo < end]
+
+    @cached_property
+    def sites(self) -> tuple[list[int], list[int]]:
+        """The acceptors and the donors, each in forward order."""
+        pairs = [intron_sites(intron, self.strand) for intron in self.introns]
+        return [acceptor for acceptor, _ in pairs], [donor for _, donor in pairs]
+
+
+def intron_sites(intron: Span, strand: str) -> tuple[int, int]:
+    """An intron's acceptor and donor: the first base of the next exon, and the last of the one before."""
+    start, end = intron
+    return (end, start - 1) if strand == "+" else (start - 1, end)
+
+
+def merge_spans(spans: list[Span]) -> tuple[Span, ...]:
+    """Sorted spans, with those that overlap or touch joined."""
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return tuple(merged)

@@ -1,0 +1,1 @@
+"""Exact, fast inference: one plan, and back ends that carry it out."""

@@ -1,0 +1,1 @@
+"""The CPU back end: FFT convolution in explicit SIMD, compiled by Numba."""

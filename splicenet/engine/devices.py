@@ -1,0 +1,42 @@
+"""The choice of a back end. Nothing heavy is imported until it is chosen."""
+
+import ctypes
+import sys
+
+from splicenet.core.errors import UsageError
+from splicenet.core.locations import available_cores
+from splicenet.engine.backend import Backend
+from splicenet.models.spec import ModuleSpec
+from splicenet.weights.model import Model
+
+
+def cuda_devices() -> int:
+    """How many GPUs torch can use. Without a driver the answer comes without torch's second of start-up."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return 0
+    import torch
+
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def use_cuda(device: str) -> bool:
+    """Whether `auto`, `cpu` or `cuda` means a GPU here."""
+    if device == "cuda" and not cuda_devices():
+        raise UsageError("CUDA was asked for, but PyTorch finds no CUDA device. Use the cpu or auto device.")
+    return device != "cpu" and cuda_devices() > 0
+
+
+def make_backend(model: Model, device: str, threads: int | None) -> Backend:
+    cuda, threads = use_cuda(device), threads or available_cores()
+    if isinstance(model.spec, ModuleSpec):
+        import torch
+
+        from splicenet.engine.plain import PlainBackend
+
+        torch.set_num_threads(threads)
+        return PlainBackend(model, device="cuda" if cuda else "cpu")
+    from splicenet.engine.cpu.backend import CpuBackend
+
+    return CpuBackend(model.spec, model.members, threads=threads)

@@ -1,0 +1,122 @@
+"""A model lowered to what back ends run: an embedding, then convolutions of one form."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from splicenet.core.encoding import ONE_HOT, Floats, Ints
+from splicenet.models.spec import NORM_FIELDS, ModelSpec
+from splicenet.weights.model import Tensors
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """`convolve(activate(source * scale + shift)) + bias + residual`, for every ensemble member.
+
+    `source` and `residual` are node numbers. Node 0 is the embedding and node i is layer i - 1's
+    output. The activation is `max(x, leak * x)`, so a leak of 1 is none.
+    """
+
+    source: int
+    residual: int | None
+    dilation: int
+    leak: float
+    scale: Floats
+    """(members, channels), as are `shift` and `bias`."""
+    shift: Floats
+    kernel: Floats
+    """(members, width, channels in, channels out)"""
+    bias: Floats
+
+    @property
+    def width(self) -> int:
+        return int(self.kernel.shape[1])
+
+    @property
+    def radius(self) -> int:
+        return self.width // 2 * self.dilation
+
+    @property
+    def inputs(self) -> list[tuple[int, int]]:
+        """Each node that the layer reads, and how far to each side."""
+        return [(self.source, self.radius)] + ([] if self.residual is None else [(self.residual, 0)])
+
+
+class Graph:
+    """The layers of a model, with batch normalisation folded in and channels padded with zeros.
+
+    The skip path and the head are linear, so each skip convolution is multiplied into the head
+    and adds straight to the logits. They are the first `outputs` channels of the last node.
+    """
+
+    def __init__(self, spec: ModelSpec, members: Sequence[Tensors], *, channel_multiple: int = 1) -> None:
+        self.members = len(members)
+        self.outputs = spec.outputs
+        self.context = spec.context
+        self.channels = -(-max(spec.channels, spec.outputs) // channel_multiple) * channel_multiple
+        self._spec, self._members = spec, members
+        self.embedding = self._pad(ONE_HOT @ self._kernel("stem")[:, 0] + self._stack("stem.bias")[:, None], 1)
+        """(members, 5, channels): the stem's output for each base."""
+        self.layers: list[Layer] = []
+        trunk, logits = 0, None
+        for depth, stage in enumerate(spec.units):
+            if depth in spec.taps:
+                logits = self._add_tap(f"skips.{spec.taps.index(depth)}", trunk, logits)
+            middle = self._add_half(depth, 1, stage.dilation, trunk, None)
+            trunk = self._add_half(depth, 2, stage.dilation, middle, trunk if spec.residual else None)
+        self._add_tap(f"skips.{len(spec.stages)}" if spec.residual else None, trunk, logits)
+        self.reach, self.margin = self._extents()
+        self.slot = self._slots()
+
+    def _stack(self, name: str) -> Floats:
+        return np.stack([member[name] for member in self._members])
+
+    def _kernel(self, name: str) -> Floats:
+        return self._stack(f"{name}.weight").transpose(0, 3, 2, 1)
+
+    def _pad(self, array: Floats, axes: int) -> Floats:
+        """Pad the last `axes` axes to the graph's channels."""
+        padded = np.zeros(array.shape[:-axes] + (self.channels,) * axes, dtype=np.float32)
+        padded[tuple(slice(size) for size in array.shape)] = array
+        return padded
+
+    def _add_half(self, unit: int, half: int, dilation: int, source: int, residual: int | None) -> int:
+        spec = self._spec
+        gain, offset, mean, variance = (self._stack(f"units.{unit}.norm{half}.{field}") for field in NORM_FIELDS)
+        scale = gain / np.sqrt(variance + np.float32(spec.norm_epsilon))
+        name = f"units.{unit}.conv{half}"
+        norm = self._pad(scale, 1), self._pad(offset - mean * scale, 1)
+        weights = self._pad(self._kernel(name), 2), self._pad(self._stack(f"{name}.bias"), 1)
+        self.layers.append(Layer(source, residual, dilation, spec.leak, *norm, *weights))
+        return len(self.layers)
+
+    def _add_tap(self, skip: str | None, source: int, logits: int | None) -> int:
+        kernel = self._kernel("head")
+        bias = self._stack("head.bias") * (logits is None)
+        if skip is not None:
+            bias = bias + (self._stack(f"{skip}.bias")[:, None] @ kernel[:, 0])[:, 0]
+            kernel = self._kernel(skip) @ kernel
+        ones = np.ones((self.members, self.channels), dtype=np.float32)
+        self.layers.append(Layer(source, logits, 1, 1.0, ones, 0 * ones, self._pad(kernel, 2), self._pad(bias, 1)))
+        return len(self.layers)
+
+    def _extents(self) -> tuple[Ints, Ints]:
+        """For each node: how far an edit spreads by then, and how far beyond a window it is read."""
+        reach, margin = np.zeros((2, len(self.layers) + 1), dtype=np.int64)
+        for node, layer in enumerate(self.layers, 1):
+            reach[node] = max(reach[source] + radius for source, radius in layer.inputs)
+        for node, layer in reversed(list(enumerate(self.layers, 1))):
+            for source, radius in layer.inputs:
+                margin[source] = max(margin[source], margin[node] + radius)
+        return reach, margin
+
+    def _slots(self) -> Ints:
+        """A buffer number for each node. A buffer is used again once its node has no readers left."""
+        last_read = {source: node for node, layer in enumerate(self.layers, 1) for source, _ in layer.inputs}
+        slots = [0]
+        for node in range(1, len(self.layers) + 1):
+            busy = {slots[earlier] for earlier in range(node) if last_read[earlier] >= node}
+            slots.append(next(slot for slot in count() if slot not in busy))
+        return np.array(slots)

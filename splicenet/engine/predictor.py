@@ -1,0 +1,93 @@
+"""`Predictor`: one model or a consensus, each on its fastest back end."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import astuple, dataclass
+from functools import partial
+from typing import Self, TypeVar
+
+import numpy as np
+from array_api_compat import array_namespace
+
+from splicenet.core.encoding import site_motifs
+from splicenet.core.errors import DataError
+from splicenet.engine.backend import Array, Backend, Limits, Result, beside, to_host
+from splicenet.engine.batch import Batch
+from splicenet.engine.devices import make_backend
+from splicenet.weights.model import Model
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Tracks:
+    """Scores of acceptors and then donors, for each window of a batch in turn."""
+
+    members: Array
+    """(members, 2, positions), from 0 to 1. The members of a consensus are its models."""
+    raw: Array | None = None
+    """(2, positions): a baseline's scores on their own scale, and NaN where there is no site."""
+
+    @property
+    def mean(self) -> Array:
+        return array_namespace(self.members).mean(self.members, axis=0)
+
+
+class Predictor:
+    """Close it, or use it in a `with` block, to stop work that is no longer wanted."""
+
+    def __init__(self, models: Sequence[Model], *, device: str = "auto", threads: int | None = None) -> None:
+        self.models = models
+        self._backends: list[Backend] = [make_backend(model, device, threads) for model in models]
+        self.context = max(model.spec.context for model in models)
+        self.limits = Limits(*map(min, zip(*(astuple(backend.limits) for backend in self._backends), strict=True)))
+        self.depth = max(backend.depth for backend in self._backends)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for backend in self._backends:
+            backend.close()
+
+    @property
+    def name(self) -> str:
+        return ",".join(model.name + (f":{model.condition}" if model.condition else "") for model in self.models)
+
+    @property
+    def digest(self) -> str:
+        return ",".join(model.digest for model in self.models)
+
+    def submit(self, batch: Batch, finish: Callable[[Tracks], Result]) -> Callable[[], Result]:
+        """Start on a batch, and return a function that waits for `finish(tracks)`."""
+        if len(self.models) == 1:
+            return self._submit(0, batch, finish)
+        waits = [self._submit(i, batch, lambda tracks: to_host(tracks.mean)) for i in range(len(self.models))]
+        return lambda: finish(Tracks(np.stack([wait() for wait in waits])))
+
+    def _submit(self, index: int, batch: Batch, finish: Callable[[Tracks], Result]) -> Callable[[], Result]:
+        model = self.models[index]
+        view = batch.view(model.spec.context, flanks=model.reads_flanks)
+        return self._backends[index].submit(view, partial(_finish, model, view, finish))
+
+    def ahead(self, waits: Iterable[Callable[[], Item]]) -> Iterator[Item]:
+        """The results of lazily submitted batches, in order, with enough under way to keep the device busy."""
+        pending: deque[Callable[[], Item]] = deque()
+        for wait in waits:
+            pending.append(wait)
+            if len(pending) > self.depth:
+                yield pending.popleft()()
+        while pending:
+            yield pending.popleft()()
+
+
+def _finish(model: Model, batch: Batch, finish: Callable[[Tracks], Result], scores: Array) -> Result:
+    xp = array_namespace(scores)
+    if not xp.all(xp.isfinite(scores)):
+        raise DataError(f"model {model.name} gave a score that is not finite. Its weights overflow; use another model.")
+    if not model.typed:
+        scores = scores[:, :1] * beside(site_motifs(batch.sequences(), batch.window_places()), scores)
+    return finish(Tracks(scores))

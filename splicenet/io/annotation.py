@@ -1,0 +1,156 @@
+"""`Annotation`: the transcripts of one file on the contigs of one FASTA."""
+
+import random
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from splicenet.core.encoding import decode
+from splicenet.core.errors import DataError
+from splicenet.core.interval import Interval
+from splicenet.core.transcript import Transcript
+from splicenet.io.files import PathLike, existing_file, file_digest
+from splicenet.io.gene_formats import read_transcripts
+from splicenet.io.genome import Genome
+
+_VERSION = re.compile(r"\.\d+(_\d+)?$")
+_LIFTED = re.compile(r"(?<=\d)_\d+$")
+"""GENCODE's GRCh37 releases add a mapping number, as in `ENST00000483767.5_1`."""
+
+_BIN = 16
+"""Transcripts are indexed in bins of 2**16 bases."""
+
+_FEWEST_INTRONS, _ENOUGH_INTRONS = 5, 100
+
+
+def preference(transcript: Transcript) -> tuple[int, int, int, str]:
+    """Sorts a gene's transcripts: MANE Select, canonical, longest coding, longest spliced, then by id."""
+    coding, spliced = (sum(end - start for start, end in spans) for spans in (transcript.coding_exons, transcript.exons))
+    return -transcript.rank, -coding, -spliced, transcript.id
+
+
+def genes(transcripts: Iterable[Transcript]) -> Iterator[list[Transcript]]:
+    """Transcripts grouped by gene. Copies of a gene that share an id but do not overlap stay apart."""
+    by_id = defaultdict(list)
+    for transcript in transcripts:
+        by_id[transcript.contig, transcript.strand, transcript.gene_id].append(transcript)
+    for group in by_id.values():
+        locus: list[Transcript] = []
+        end = 0
+        for transcript in sorted(group, key=lambda transcript: transcript.exons[0]):
+            if locus and transcript.exons[0][0] >= end:
+                yield locus
+                locus = []
+            locus.append(transcript)
+            end = max(end, transcript.exons[-1][1])
+        yield locus
+
+
+def check_introns(introns: Iterable[Interval], genome: Genome, source: PathLike) -> None:
+    """Stop if the first of these introns are mostly not GT..AG. Those in gaps of the assembly do not count."""
+    good = seen = 0
+    for intron in introns:
+        ends = [replace(intron, end=intron.start + 2), replace(intron, start=intron.end - 2)]
+        motif = "".join(decode(genome.fetch(end)) for end in (ends if intron.strand == "+" else ends[::-1]))
+        if "N" not in motif or intron.end > genome.lengths[intron.contig]:
+            seen += 1
+            good += motif == "GTAG"
+        if seen == _ENOUGH_INTRONS:
+            break
+    if seen >= _FEWEST_INTRONS and 2 * good < seen:
+        raise DataError(
+            f"only {good} of {seen} introns checked in {source} are GT..AG in {genome}. "
+            f"It is probably for another genome build{genome.other_build}: give files of the same build."
+        )
+
+
+def _sample_introns(transcripts: Sequence[Transcript]) -> Iterator[Interval]:
+    """Introns in a fixed random order, from as many transcripts as possible."""
+    generator = random.Random(0)
+    spliced = [transcript for transcript in transcripts if len(transcript.exons) > 1]
+    chosen = generator.sample(spliced, min(len(spliced), 20 * _ENOUGH_INTRONS))
+    each = 1 + _ENOUGH_INTRONS // max(len(chosen), 1)
+    for transcript in chosen:
+        for start, end in generator.sample(transcript.introns, min(each, len(transcript.introns))):
+            yield Interval(transcript.contig, start, end, transcript.strand)
+
+
+class Annotation:
+    """GTF, GFF3 or SpliceAI's table, checked against the genome.
+
+    `transcripts` is `["canonical"]` for one a gene (see `preference`), `["all"]`, or transcript ids.
+    """
+
+    def __init__(self, path: PathLike, genome: Genome, *, transcripts: Sequence[str] = ("canonical",)) -> None:
+        self.path = existing_file(path, "annotation")
+        listed = read_transcripts(self.path)
+        if not listed:
+            raise DataError(f"{path} has no stranded exons. Give a GTF, a GFF3 or SpliceAI's gene table.")
+        self.all = [
+            transcript if contig == transcript.contig else replace(transcript, contig=contig)
+            for transcript in listed
+            if (contig := genome.resolve(transcript.contig))
+        ]
+        if not self.all:
+            raise DataError(
+                f"no contig of {path} (such as {listed[0].contig}) is in {genome} (such as {next(iter(genome.lengths))}). "
+                "They are probably for different genome builds or species."
+            )
+        check_introns(_sample_introns(self.all), genome, path)
+        self.choice = list(transcripts)
+        order = {contig: i for i, contig in enumerate(genome.lengths)}
+        self.transcripts = sorted(self._choose(), key=lambda t: (order[t.contig], t.exons[0][0], t.gene, t.id))
+
+    def _choose(self) -> list[Transcript]:
+        if self.choice == ["all"]:
+            return self.all
+        if self.choice == ["canonical"]:
+            return [min(gene, key=preference) if len(gene) > 1 else gene[0] for gene in genes(self.all)]
+        return list(dict.fromkeys(transcript for name in self.choice for transcript in self.named(name)))
+
+    @cached_property
+    def _by_id(self) -> dict[str, list[Transcript]]:
+        found = defaultdict(list)
+        for transcript in self.all:
+            for name in {transcript.id, _VERSION.sub("", transcript.id), _LIFTED.sub("", transcript.id)}:
+                found[name].append(transcript)
+        return found
+
+    def named(self, name: str) -> list[Transcript]:
+        """The transcripts with this id, which may lack its version."""
+        if name not in self._by_id:
+            raise DataError(f"{self.path} has no transcript {name!r}. Give `canonical`, `all` or transcript ids.")
+        return self._by_id[name]
+
+    def of_genes(self, names: Sequence[str]) -> list[Transcript]:
+        """The chosen transcripts of genes that are given by symbol or id, in any case."""
+        wanted = {name.upper(): name for name in names}
+        keys = {t: {t.gene.upper(), t.gene_id.upper(), _VERSION.sub("", t.gene_id).upper()} for t in self.transcripts}
+        if missing := wanted.keys() - set().union(*keys.values()):
+            raise DataError(f"{self.path} has no gene {wanted[min(missing)]!r} on this genome. Give a gene symbol or id.")
+        return [transcript for transcript, own in keys.items() if not own.isdisjoint(wanted)]
+
+    @cached_property
+    def digest(self) -> str:
+        return file_digest(self.path)
+
+    @cached_property
+    def _bins(self) -> dict[tuple[str, int], list[tuple[int, int, Transcript]]]:
+        bins = defaultdict(list)
+        for transcript in self.transcripts:
+            start, end = transcript.exons[0][0], transcript.exons[-1][1]
+            for number in range(start >> _BIN, ((end - 1) >> _BIN) + 1):
+                bins[transcript.contig, number].append((start, end, transcript))
+        return bins
+
+    def overlapping(self, contig: str, start: int, end: int) -> list[Transcript]:
+        """The chosen transcripts that overlap `start:end`, or that an empty span lies strictly inside."""
+        first = start >> _BIN
+        return [
+            transcript
+            for number in range(first, (end >> _BIN) + 1)
+            for lo, hi, transcript in self._bins.get((contig, number), ())
+            if lo < end and start < hi and (number == first or number == lo >> _BIN)
+        ]

@@ -1,0 +1,113 @@
+"""Opening inputs, and writing outputs so that a file under its final name is always whole."""
+
+import gzip
+import hashlib
+import os
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from splicenet.core.errors import DataError, UsageError
+from splicenet.core.locations import cache_folder
+
+PathLike = str | os.PathLike[str]
+STANDARD_STREAM = "-"
+
+
+def file_digest(path: PathLike) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def cache_entry(kind: str, *sources: Path, settings: object = None) -> Path:
+    """A place in the cache for something made from these files. It moves when one of them changes."""
+    stamps = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in sources]
+    folder = cache_folder() / kind
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / hashlib.sha256(repr((stamps, settings)).encode()).hexdigest()[:32]
+
+
+def existing_file(path: PathLike, what: str) -> Path:
+    if not Path(path).is_file():
+        raise DataError(f"{path}: no such {what} file")
+    return Path(path)
+
+
+def is_gzip_name(path: PathLike) -> bool:
+    return str(path).lower().endswith((".gz", ".bgz"))
+
+
+def is_bgzf(head: bytes) -> bool:
+    """Whether a file that begins with these 16 or more bytes was written by bgzip."""
+    return head[:4] == b"\x1f\x8b\x08\x04" and head[12:14] == b"BC"
+
+
+def text_lines(path: Path) -> Iterator[str]:
+    """The lines of a UTF-8 file, gzipped if its name says so."""
+    opener = gzip.open if is_gzip_name(path) else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            yield from file
+    except UnicodeDecodeError as error:
+        raise DataError(f"{path} is not UTF-8 text. Save it as UTF-8, or name it .gz if it is compressed.") from error
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise DataError(f"{path} is cut short or is not gzip ({error}). Copy it again.") from error
+
+
+def refuse_overwrite(output: PathLike, inputs: Iterable[PathLike | None]) -> None:
+    if output == STANDARD_STREAM or not os.path.isfile(output):
+        return
+    for path in inputs:
+        source = "/dev/stdin" if path == STANDARD_STREAM else path
+        if source is not None and os.path.exists(source) and os.path.samefile(source, output):
+            raise UsageError(f"{output} is also an input. Write to another file.")
+
+
+@contextmanager
+def staged(path: PathLike) -> Iterator[Path]:
+    """Yield a hidden path for a file or folder, and move that to `path` if the block succeeds."""
+    final = Path(path).resolve()
+    if not final.parent.is_dir():
+        raise UsageError(f"cannot write {path}: the folder {final.parent} does not exist")
+    with tempfile.TemporaryDirectory(dir=final.parent, prefix=".splicenet-") as folder:
+        draft = Path(folder) / final.name
+        yield draft
+        if draft.is_dir() and final.is_dir():
+            final.rename(draft.with_name(final.name + ".old"))
+        draft.replace(final)
+
+
+def _is_stream(path: PathLike) -> bool:
+    return path == STANDARD_STREAM or (os.path.exists(path) and not os.path.isfile(path))
+
+
+@contextmanager
+def output_stream(path: PathLike) -> Iterator[BinaryIO]:
+    """A binary file for an output. Standard output, pipes and devices are written directly."""
+    if path == STANDARD_STREAM:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    elif _is_stream(path):
+        with open(path, "wb") as file:
+            yield file
+    else:
+        with staged(path) as draft, draft.open("wb") as file:
+            yield file
+
+
+@contextmanager
+def output_path(path: PathLike) -> Iterator[Path]:
+    """As `output_stream`, for a library that wants a file name."""
+    if not _is_stream(path):
+        with staged(path) as draft:
+            yield draft
+        return
+    with tempfile.TemporaryDirectory() as folder, output_stream(path) as stream:
+        yield Path(folder) / "draft"
+        with open(Path(folder) / "draft", "rb") as file:
+            shutil.copyfileobj(file, stream)

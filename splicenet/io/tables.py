@@ -1,0 +1,107 @@
+"""Writing tables as TSV or Parquet, a chunk of rows at a time."""
+
+import gzip
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+from splicenet.io.files import PathLike, is_gzip_name, output_stream
+
+Row = Sequence[Any]
+WriteRows = Callable[[Sequence[Row]], None]
+Columns = Mapping[str, type]
+"""Each column's name and type: `str`, `int` or `float`. A value of None is missing."""
+
+_FORMULA = re.compile(r"[=@]|[-+](?![\d.]*$)")
+_NEEDS_QUOTES = re.compile(r'[\t\n\r"]')
+
+
+def cell_text(text: str) -> str:
+    """Text that a spreadsheet or TSV reader takes as one cell of text, and never as a formula."""
+    if text.isalnum():
+        return text
+    if _FORMULA.match(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def row_formatter(
+    types: Iterable[type], *, separator: str, escape: Callable[[str], str], float_format: str
+) -> Callable[[Row], str]:
+    """A fast way to join rows. It keeps one template for each pattern of missing values."""
+    kinds = list(types)
+    texts = [i for i, kind in enumerate(kinds) if kind is str]
+    templates: dict[tuple[type, ...], str] = {}
+
+    def format_row(row: Row) -> str:
+        pattern = tuple(map(type, row))
+        if (template := templates.get(pattern)) is None:
+            template = templates[pattern] = separator.join(
+                "%.0s" if value is None else float_format if kind is float else "%s"
+                for kind, value in zip(kinds, row, strict=True)
+            )
+        values = list(row)
+        for i in texts:
+            if values[i]:
+                values[i] = escape(values[i])
+        return template % tuple(values)
+
+    return format_row
+
+
+@contextmanager
+def _tsv_writer(path: PathLike, columns: Columns, float_format: str) -> Iterator[WriteRows]:
+
+    format_row = row_formatter(columns.values(), separator="\t", escape=cell_text, float_format=float_format)
+    with output_stream(path) as stream:
+        packed = gzip.GzipFile("", "wb", 6, stream, mtime=0) if is_gzip_name(path) else nullcontext(stream)
+        with packed as file:
+
+            def write(rows: Sequence[Row]) -> None:
+                file.write("\n".join([*map(format_row, rows), ""]).encode("utf-8", "surrogateescape"))
+
+            file.write(("\t".join(map(cell_text, columns)) + "\n").encode())
+            yield write
+
+
+@contextmanager
+def _parquet_writer(path: PathLike, columns: Columns, provenance: Mapping[str, object]) -> Iterator[WriteRows]:
+    import pyarrow
+    from pyarrow import parquet
+
+    types = {str: pyarrow.string(), int: pyarrow.int64(), float: pyarrow.float64()}
+    fields = [(name, types[kind]) for name, kind in columns.items()]
+    schema = pyarrow.schema(fields, metadata={"splicenet": json.dumps(dict(provenance))})
+    with output_stream(path) as stream, parquet.ParquetWriter(stream, schema) as writer:
+
+        def write(rows: Sequence[Row]) -> None:
+            if rows:
+                writer.write_table(pyarrow.table([list(column) for column in zip(*rows, strict=True)], schema=schema))
+
+        yield write
+
+
+@contextmanager
+def table_writer(
+    path: PathLike, columns: Columns, *, provenance: Mapping[str, object] | None = None, float_format: str = "%.6g"
+) -> Iterator[WriteRows]:
+    """Yield a function that writes rows: Parquet if `path` says so, with `provenance` as its metadata, else TSV."""
+    parquet = str(path).lower().endswith(".parquet")
+    with _parquet_writer(path, columns, provenance or {}) if parquet else _tsv_writer(path, columns, float_format) as write:
+        yield write
+
+
+def write_table(path: PathLike, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Write a small table whose rows are mappings. Absent keys and NaN are missing values."""
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    cells = [[None if (value := row.get(name)) != value else value for name in names] for row in rows]
+    columns: dict[str, type] = {}
+    for i, name in enumerate(names):
+        present = [row[i] for row in cells if row[i] is not None]
+        columns[name] = next((kind for kind in (str, float) if any(isinstance(value, kind) for value in present)), int)
+    for row in cells:
+        row[:] = [str(v) if v is not None and kind is str else v for v, kind in zip(row, columns.values(), strict=True)]
+    with table_writer(path, columns) as write:
+        write(cells)

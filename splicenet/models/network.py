@@ -1,0 +1,101 @@
+"""The plain PyTorch network. It is what we train, and the oracle for every engine back end."""
+
+import pkgutil
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from splicenet.core.encoding import ONE_HOT
+from splicenet.core.errors import DataError, UsageError
+from splicenet.models.spec import ModelSpec, ModuleSpec, Stage
+
+
+def one_hot(bases: Tensor) -> Tensor:
+    """(batch, length) base codes to (batch, 4, length)."""
+    return torch.as_tensor(ONE_HOT, device=bases.device)[bases.long()].transpose(1, 2)
+
+
+def _crop(x: Tensor, length: int) -> Tensor:
+    return x.narrow(-1, (x.shape[-1] - length) // 2, length)
+
+
+class _Convolution(nn.Conv1d):
+    """An unpadded 1-D convolution of (batch, channels, 1, length).
+
+    PyTorch has its fast channels-last kernels for four dimensions only.
+    """
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.conv2d(input, self.weight.unsqueeze(2), self.bias, dilation=(1, self.dilation[0]))
+
+
+class _Unit(nn.Module):
+    def __init__(self, spec: ModelSpec, stage: Stage) -> None:
+        super().__init__()
+        size = spec.channels
+        self.residual = spec.residual
+        self.activate = nn.LeakyReLU(spec.leak, inplace=True) if spec.leak else nn.ReLU(inplace=True)
+        self.norm1 = nn.BatchNorm2d(size, eps=spec.norm_epsilon)
+        self.conv1 = _Convolution(size, size, stage.width, dilation=stage.dilation)
+        self.norm2 = nn.BatchNorm2d(size, eps=spec.norm_epsilon)
+        self.conv2 = _Convolution(size, size, stage.width, dilation=stage.dilation)
+
+    def forward(self, x: Tensor) -> Tensor:
+        y: Tensor = self.conv1(self.activate(self.norm1(x)))
+        y = self.conv2(self.activate(self.norm2(y)))
+        return y + _crop(x, y.shape[-1]) if self.residual else y
+
+
+class Network(nn.Module):
+    """Maps one-hot (batch, 4, length) to logits (batch, outputs, length - 2 * context)."""
+
+    def __init__(self, spec: ModelSpec) -> None:
+        super().__init__()
+        size = spec.channels
+        self.spec = spec
+        self.context = spec.context
+        self.stem = _Convolution(4, size, 1)
+        self.units = nn.ModuleList(_Unit(spec, stage) for stage in spec.units)
+        self.skips = nn.ModuleList(_Convolution(size, size, 1) for _ in spec.taps)
+        self.head = _Convolution(size, spec.outputs, 1)
+
+    def forward(self, sequence: Tensor) -> Tensor:
+        length = sequence.shape[-1] - 2 * self.context
+        skips = dict(zip(self.spec.taps, self.skips, strict=True))
+        x = sequence.unsqueeze(2).contiguous(memory_format=torch.channels_last)
+        tapped = []
+        for depth, layer in enumerate([self.stem, *self.units]):
+            x = layer(x)
+            if depth in skips:
+                tapped.append(skips[depth](_crop(x, length)))
+        logits: Tensor = self.head(sum(tapped[1:], tapped[0]) if tapped else x)
+        return logits.squeeze(2)
+
+
+def build(spec: ModelSpec | ModuleSpec, tensors: Mapping[str, NDArray[Any]] | None = None) -> nn.Module:
+    """The module of a spec, with these weights if given. A `ModuleSpec` imports the user's code."""
+    network: nn.Module
+    if isinstance(spec, ModelSpec):
+        network = Network(spec)
+    else:
+        try:
+            network = pkgutil.resolve_name(spec.target)(outputs=spec.outputs, **spec.arguments)
+        except (ImportError, AttributeError, TypeError, ValueError) as error:
+            raise UsageError(f"cannot make {spec.target}: {error}. Is it installed, or on PYTHONPATH?") from error
+    if tensors is not None:
+        try:
+            network.load_state_dict({name: torch.tensor(value) for name, value in tensors.items()})
+        except RuntimeError as error:
+            raise DataError(f"the weights do not fit the network: {' '.join(str(error).split())[:200]}") from error
+    return network
+
+
+def stored_tensors(state: Mapping[str, Tensor]) -> dict[str, NDArray[Any]]:
+    """A copy of a `state_dict`, as a model folder holds it."""
+    return {
+        name: value.detach().cpu().numpy().copy() for name, value in state.items() if not name.endswith("num_batches_tracked")
+    }

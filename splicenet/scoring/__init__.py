@@ -1,0 +1,1 @@
+"""From variants to effects: windows, alignment of ALT to REF, deltas and masks."""

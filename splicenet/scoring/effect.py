@@ -1,0 +1,51 @@
+"""`Effect`: one row of `predict`'s output."""
+
+from typing import NamedTuple, get_args
+
+OK = "ok"
+REF_MISMATCH = "ref_mismatch"
+NO_GENE = "no_gene"
+UNKNOWN_CONTIG = "unknown_contig"
+UNSUPPORTED_ALLELE = "unsupported_allele"
+TOO_LONG = "too_long"
+
+EVENTS = ("ag", "al", "dg", "dl")
+"""Acceptor gain, acceptor loss, donor gain and donor loss."""
+
+
+class Effect(NamedTuple):
+    """What one allele does to one transcript, or in `status` why it has no score.
+
+    Positions are 1-based. None is missing, and never stands for 0.
+    """
+
+    chrom: str
+    pos: int
+    ref: str
+    alt: str
+    gene: str | None
+    transcript: str | None
+    strand: str | None
+    status: str
+    score: float | None = None
+    ds_ag: float | None = None
+    ds_al: float | None = None
+    ds_dg: float | None = None
+    ds_dl: float | None = None
+    pos_ag: int | None = None
+    pos_al: int | None = None
+    pos_dg: int | None = None
+    pos_dl: int | None = None
+    ref_ag: float | None = None
+    alt_ag: float | None = None
+    ref_al: float | None = None
+    alt_al: float | None = None
+    ref_dg: float | None = None
+    alt_dg: float | None = None
+    ref_dl: float | None = None
+    alt_dl: float | None = None
+    masked_score: float | None = None
+    spread: float | None = None
+
+
+COLUMNS: dict[str, type] = {name: (get_args(kind) or (kind,))[0] for name, kind in Effect.__annotations__.items()}

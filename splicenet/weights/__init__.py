@@ -1,0 +1,1 @@
+"""Trained weights: model folders, published files and the download cache."""

@@ -1,0 +1,90 @@
+"""From what `--model` says to models: names, our folders, and published files known by their contents."""
+
+import os
+from pathlib import Path
+
+from splicenet.core.errors import DataError, UsageError
+from splicenet.core.locations import PACKAGE
+from splicenet.models.spec import ModuleSpec
+from splicenet.weights import folder, keras, state_dicts
+from splicenet.weights.model import Model, unknown_condition
+from splicenet.weights.published import published
+
+BUNDLED = PACKAGE / "bundled"
+DEFAULT = "splicenet"
+
+
+def bundled_names() -> list[str]:
+    return sorted(path.parent.name for path in BUNDLED.glob(f"*/{folder.CARD}"))
+
+
+def _kind(path: Path) -> str | None:
+    with path.open("rb") as file:
+        head = file.read(256)
+    if head.startswith(b"\x89HDF"):
+        return "keras"
+    if head.startswith(b"\x80\x02") or (head.startswith(b"PK") and b"data.pkl" in head):
+        return "torch"
+    return "graph" if head.startswith(b"\n") and b"Placeholder" in head else None
+
+
+def _read_path(path: Path, condition: str | None) -> Model:
+    if (path / folder.CARD).is_file() or path.name in (folder.CARD, folder.WEIGHTS):
+        return folder.read_folder(path if path.is_dir() else path.parent)
+    # The makers' packages keep their weights one or two folders down.
+    for place in (path, path / "models", path / "data", path / "model"):
+        if place != path and (place / folder.CARD).is_file():
+            return folder.read_folder(place)
+        files = [place] if place.is_file() else sorted(file for file in place.glob("[!.]*") if file.is_file())
+        kinds = {file: kind for file in files if (kind := _kind(file))}
+        if not kinds:
+            continue
+        first, kind = next(iter(kinds.items()))
+        # A member that has lost its first bytes must not drop out of the ensemble unnoticed.
+        same = [file for file in files if kinds.get(file) == kind or file.suffix == first.suffix != ""]
+        if kind == "keras":
+            return keras.read_spliceai(same)
+        if kind == "graph":
+            return keras.read_cispliceai(first)
+        pangolin = [file for file in same if state_dicts.PANGOLIN_FILE.fullmatch(file.name)]
+        return state_dicts.read_state_dicts([file for file in pangolin if file.suffix == ".v2"] or pangolin or same, condition)
+    raise DataError(f"{path} holds no model: neither {folder.CARD} nor published weights that SpliceNet knows")
+
+
+def read_model(source: str | os.PathLike[str], condition: str | None = None) -> Model:
+    """A model by name or path. A name wins over a folder of that name: write `./name` for the folder."""
+    if source in bundled_names():
+        path = BUNDLED / source
+    elif isinstance(source, str) and source in published():
+        path = published()[source].fetched()
+    elif not (path := Path(source)).exists():
+        raise UsageError(f"there is no model {str(source)!r}. Give a path, or one of {', '.join([*bundled_names(), *published()])}.")
+    return _read_path(path, condition)
+
+
+def load_model(source: str | os.PathLike[str], *, condition: str | None = None, module: str | None = None) -> Model:
+    """A model that is about to be run.
+
+    One with several conditions is narrowed to `condition`. One that is a user's own class loads
+    only if `module` names that class, since running it imports code.
+    """
+    model = read_model(source, condition)
+    if isinstance(model.spec, ModuleSpec) and module != model.spec.target:
+        raise UsageError(
+            f"{source} needs the Python class {model.spec.target!r}. If you trust that code, allow it with --module."
+        )
+    return model.for_condition(condition) if condition and model.spec.conditions else model
+
+
+def load_models(sources: str | None, *, condition: str | None = None, module: str | None = None) -> list[Model]:
+    """The members of a consensus, `a,b`. A path that exists is never split at its commas."""
+    models, pieces = [], (sources or DEFAULT).split(",")
+    while pieces:
+        count = next((n for n in range(len(pieces), 1, -1) if os.path.exists(",".join(pieces[:n]))), 1)
+        if not (source := ",".join(pieces[:count])):
+            raise UsageError(f"--model {sources!r} has an empty name in it")
+        models.append(load_model(source, condition=condition, module=module))
+        del pieces[:count]
+    if condition and not any(model.condition for model in models):
+        raise unknown_condition(sources or DEFAULT, condition, ())
+    return models

@@ -1,0 +1,90 @@
+"""Networks saved by PyTorch: OpenSpliceAI's, of any species and context, and Pangolin's."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from splicenet.core.errors import DataError
+from splicenet.io.files import file_digest
+from splicenet.models.spec import SPLICEAI_STAGES, ModelSpec
+from splicenet.weights.model import Model, Tensors, unknown_condition
+from splicenet.weights.published import published
+
+TISSUES = {"0": "heart", "2": "liver", "4": "brain", "6": "testis"}
+PANGOLIN_FILE = re.compile(r"final\.\d\.([0246])\.3(\.v2)?")
+"""The second number is the tissue. Files with an odd one predict usage, which Pangolin does not score with."""
+
+
+def _read(path: Path) -> Tensors:
+    import torch
+
+    from splicenet.models.network import stored_tensors
+
+    try:
+        # weights_only refuses a pickle that names anything but tensors and plain containers.
+        return stored_tensors(torch.load(path, map_location="cpu", weights_only=True))
+    except Exception as error:  # torch raises many types for a bad file
+        raise DataError(
+            f"{path} is not a whole file of plain PyTorch weights ({type(error).__name__}). Pickled code is never run."
+        ) from error
+
+
+def _openspliceai_name(name: str) -> str:
+    if match := re.fullmatch(r"residual_units\.(\d+)\.(.+)", name):
+        stage, place = divmod(int(match[1]), 5)
+        if place == 4:
+            return f"skips.{stage + 1}.{match[2].removeprefix('conv.')}"
+        return f"units.{4 * stage + place}.{match[2].replace('batchnorm', 'norm')}"
+    return name.replace("initial_conv", "stem").replace("initial_skip.conv", "skips.0").replace("final_conv", "head")
+
+
+def _pangolin_member(state: Tensors, tissue: str) -> Tensors:
+    member = {}
+    for name, tensor in state.items():
+        layer, _, rest = name.partition(".")
+        if layer == "resblocks":
+            member[f"units.{rest.replace('.bn', '.norm')}"] = tensor
+        elif layer == "convs":
+            member[f"skips.{int(rest[0]) + 1}{rest[1:]}"] = tensor
+        elif layer in ("conv1", "skip"):
+            member[f"{'stem' if layer == 'conv1' else 'skips.0'}.{rest}"] = tensor
+        elif layer == f"conv_last{int(tissue) + 1}":
+            # Its softmax has two classes. Ours gets a third that never wins.
+            member[f"head.{rest}"] = np.concatenate([tensor, np.full_like(tensor[:1], -1e4 * (rest == "bias"))])
+    return member
+
+
+def _read_pangolin(paths: Sequence[Path], states: Sequence[Tensors], condition: str | None) -> Model:
+    members: list[tuple[str, Tensors]] = []
+    for path, state in zip(paths, states, strict=True):
+        if not (match := PANGOLIN_FILE.fullmatch(path.name)):
+            raise DataError(f"{path} holds Pangolin weights, whose tissue only a name such as final.1.0.3.v2 tells")
+        members.append((TISSUES[match[1]], _pangolin_member(state, match[1])))
+    tissues = list(dict.fromkeys(tissue for tissue, _ in members))
+    if condition and condition not in tissues:
+        raise unknown_condition("pangolin", condition, tissues)
+    chosen = [member for tissue, member in members if condition in (None, tissue)]
+    return published()["pangolin"].model(ModelSpec(32, SPLICEAI_STAGES), chosen, reads_flanks=True, typed=False, condition=condition)
+
+
+def _read_openspliceai(paths: Sequence[Path], states: Sequence[Tensors]) -> Model:
+    members = [{_openspliceai_name(name): tensor for name, tensor in state.items()} for state in states]
+    stages = sum(f"skips.{i + 1}.bias" in members[0] for i in range(len(SPLICEAI_STAGES)))
+    entry = published()["openspliceai"]
+    model = entry.model(ModelSpec(len(members[0]["stem.bias"]), SPLICEAI_STAGES[: max(stages, 1)], leak=0.1), members)
+    if all(file_digest(path) in entry.sha256.values() for path in paths):
+        return model
+    return replace(model, training={"credit": "in OpenSpliceAI's format; Chao et al. 2025"}, split={})
+
+
+def read_state_dicts(paths: Sequence[Path], condition: str | None) -> Model:
+    """The ensemble of these files. `condition` is one of Pangolin's tissues."""
+    states = [_read(path) for path in paths]
+    if all("conv_last1.weight" in state for state in states):
+        return _read_pangolin(paths, states, condition)
+    if all("initial_conv.bias" in state for state in states):
+        return _read_openspliceai(paths, states)
+    raise DataError(f"{paths[0]} holds neither OpenSpliceAI's nor Pangolin's weights")

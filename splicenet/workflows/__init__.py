@@ -1,0 +1,1 @@
+"""One module a command. These functions are also the Python API."""

@@ -1,0 +1,55 @@
+"""Opening what the settings name. Every workflow starts here."""
+
+import os
+from collections.abc import Collection
+from types import SimpleNamespace
+from typing import Any
+
+from splicenet.core.errors import UsageError
+from splicenet.core.settings import resolve
+from splicenet.engine.predictor import Predictor
+from splicenet.io.annotation import Annotation
+from splicenet.io.files import STANDARD_STREAM, PathLike
+from splicenet.io.genome import Genome
+from splicenet.scoring.scorer import Scorer
+from splicenet.weights.published import published
+from splicenet.weights.registry import load_models
+
+
+def output_format(path: str, formats: Collection[str], *, stream: str) -> str:
+    """The extension of `path`, which must be one of `formats`. Standard output and pipes take `stream`."""
+    for extension in sorted(formats, key=len, reverse=True):
+        if path.lower().endswith(extension):
+            return extension
+    if path == STANDARD_STREAM or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)):
+        return stream
+    raise UsageError(f"cannot tell a format from the name {path}. End it with one of {' '.join(formats)}.")
+
+
+def annotation_path(name: str) -> PathLike:
+    return published()["spliceai"].fetched() / f"{name}.txt" if name in ("grch37", "grch38") else name
+
+
+def open_annotation(settings: SimpleNamespace, genome: Genome) -> Annotation:
+    return Annotation(annotation_path(settings.annotation), genome, transcripts=settings.transcripts)
+
+
+def open_predictor(settings: SimpleNamespace) -> Predictor:
+    models = load_models(settings.model, condition=settings.condition, module=settings.module)
+    return Predictor(models, device=settings.device, threads=settings.threads)
+
+
+def open_scorer(genome: PathLike, annotation: PathLike, **settings: Any) -> Scorer:
+    """Load a genome, an annotation and a model once, to score variants from Python.
+
+    `settings` are those of `splicenet predict`, such as `model`, `distance` and `mask`.
+    """
+    s = resolve("scoring", {"genome": genome, "annotation": annotation, **settings})
+    if s.format == "spliceai" and s.model is None:
+        raise UsageError(
+            "--format spliceai needs an explicit --model, since SpliceAI's cut-offs hold only for its own weights. "
+            "Add --model spliceai."
+        )
+    predictor, sequence = open_predictor(s), Genome(s.genome)
+    genes = open_annotation(s, sequence)
+    return Scorer(predictor, sequence, genes, distance=s.distance, mask=s.mask, as_spliceai=s.format == "spliceai")

@@ -1,0 +1,29 @@
+"""`splicenet models`: what there is, how to get it, and what it was trained on."""
+
+from pathlib import Path
+from typing import Any
+
+from splicenet.core.errors import UsageError
+from splicenet.weights.folder import card
+from splicenet.weights.published import published
+from splicenet.weights.registry import bundled_names, load_model, read_model
+
+
+def list_models() -> list[dict[str, str]]:
+    """The name, state and licence of each model that `--model` knows by name."""
+    rows = [(name, "bundled", load_model(name).licence) for name in bundled_names()]
+    rows += [(name, "fetched" if entry.folder.is_dir() else "not fetched", entry.licence) for name, entry in published().items()]
+    return [dict(zip(("name", "state", "licence"), row, strict=True)) for row in rows]
+
+
+def fetch_model(name: str, *, source: str | None = None) -> Path:
+    """Put a published model in the cache and return its folder. `source` is a path or URL to take it from."""
+    if name not in published():
+        raise UsageError(f"there is no published model {name!r} to fetch. Choose from {', '.join(published())}.")
+    return published()[name].fetch(source)
+
+
+def model_info(source: str) -> dict[str, Any]:
+    """A model's spec, training data, split, licence and hash."""
+    model = read_model(source)
+    return card(model) | {"context": model.spec.context, "parameters": sum(tensor.size for tensor in model.members[0].values())}
