@@ -21,6 +21,7 @@ _HOMES = {
     "find_sites": "workflows.scan",
     "scan": "workflows.scan",
     "scan_sequences": "workflows.scan",
+    "train": "cli.train",
     "fetch_model": "workflows.models",
     "list_models": "workflows.models",
     "model_info": "workflows.models",

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import splicenet
+from splicenet.cli.messages import messages_to_stderr
 from splicenet.cli.parser import build_parser, given_settings
 from splicenet.core.errors import SpliceNetError, UsageError
 from splicenet.core.settings import resolve
@@ -33,8 +34,6 @@ def _dispatch(argv: list[str]) -> None:
 
         train_command(argv[1:])
         return
-    # Our own threads are the parallelism. A BLAS pool beside them only spins, and ignores --threads.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     arguments, rest = build_parser().parse_known_args(argv)
     if arguments.command != "models":
         given = given_settings(arguments, rest)
@@ -47,13 +46,9 @@ def _dispatch(argv: list[str]) -> None:
     sys.stdout.flush()
 
 
+@messages_to_stderr()
 def main(argv: Sequence[str]) -> int:
     """Run a command and return its exit status."""
-    handler = logging.StreamHandler(sys.stderr)
-    level, propagate = log.level, log.propagate
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
-    log.propagate = False
     try:
         _dispatch([argument for argument in argv if argument != "--debug"])
     except KeyboardInterrupt:
@@ -72,15 +67,13 @@ def main(argv: Sequence[str]) -> int:
         else:
             log.error("splicenet: unexpected %s: %s. Please report it with the output of --debug.", type(error).__name__, error)
         return 1
-    finally:
-        log.removeHandler(handler)
-        log.setLevel(level)
-        log.propagate = propagate
     return 0
 
 
 def run(*command: str) -> NoReturn:
     """Run as a program. SIGTERM unwinds like Ctrl-C, so that no half-written file is left."""
+    # Our own threads are the parallelism. NumPy's BLAS pool beside them only spins, and ignores --threads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     status = main([*command, *sys.argv[1:]])
     if status:

@@ -19,22 +19,22 @@ MAX_DISTANCE = 10_000
 Parser = Callable[[Any], Any]
 
 
-def _text(value: Any) -> str:
+def text(value: Any) -> str:
     if not isinstance(value, str | os.PathLike) or value == "":
         raise ValueError("some text")
     return str(value)
 
 
-def _names(value: Any) -> list[str]:
+def names(value: Any) -> list[str]:
     items = value.strip("[]").split(",") if isinstance(value, str) else value
     return [str(item).strip() for item in items]
 
 
-def _number(kind: type, least: float, most: float) -> Parser:
+def number(kind: type, least: float, most: float) -> Parser:
     def parse(value: Any) -> Any:
         try:
-            if least <= (number := kind(str(value))) <= most:
-                return number
+            if least <= (parsed := kind(str(value))) <= most:
+                return parsed
         except ValueError:
             pass
         raise ValueError(f"a {'whole ' * (kind is int)}number from {least:,} to {most:,}")
@@ -42,13 +42,13 @@ def _number(kind: type, least: float, most: float) -> Parser:
     return parse
 
 
-def _switch(value: Any) -> bool:
-    if (text := str(value).lower()) not in ("0", "1", "false", "true"):
+def switch(value: Any) -> bool:
+    if (word := str(value).lower()) not in ("0", "1", "false", "true"):
         raise ValueError("0 or 1")
-    return text in ("1", "true")
+    return word in ("1", "true")
 
 
-def _choice(*choices: str) -> Parser:
+def choice(*choices: str) -> Parser:
     def parse(value: Any) -> Any:
         if value not in choices:
             raise ValueError(" or ".join(choices))
@@ -61,7 +61,7 @@ def _choice(*choices: str) -> Parser:
 class Option:
     metavar: str
     help: str
-    parse: Parser = _text
+    parse: Parser = text
     letter: str | None = None
 
 
@@ -70,18 +70,18 @@ OPTIONS = {
     "output": Option("FILE", "where to write, in the format of its extension; - is standard output", letter="O"),
     "genome": Option("FASTA", "the reference genome", letter="R"),
     "annotation": Option("GENES", "GTF, GFF3, SpliceAI's gene table, or grch37 or grch38 for its own", letter="A"),
-    "transcripts": Option("WHICH", "canonical (one a gene), all, or transcript ids with commas between", _names),
-    "distance": Option("N", "how far beyond a change to look for its effects", _number(int, 0, MAX_DISTANCE), "D"),
-    "mask": Option("0|1", "1 ignores gains at annotated sites and losses at unannotated ones", _switch, "M"),
-    "format": Option("NAME", "splicenet, or spliceai for INFO/SpliceAI", _choice("splicenet", "spliceai")),
-    "gene": Option("NAMES", "only these genes, with commas between", _names),
+    "transcripts": Option("WHICH", "canonical (one a gene), all, or transcript ids with commas between", names),
+    "distance": Option("N", "how far beyond a change to look for its effects", number(int, 0, MAX_DISTANCE), "D"),
+    "mask": Option("0|1", "1 ignores gains at annotated sites and losses at unannotated ones", switch, "M"),
+    "format": Option("NAME", "splicenet, or spliceai for INFO/SpliceAI", choice("splicenet", "spliceai")),
+    "gene": Option("NAMES", "only these genes, with commas between", names),
     "region": Option("CHR:START-END", "only this region, 1-based and inclusive"),
-    "min_score": Option("P", "leave out sites that score less", _number(float, 0, 1)),
+    "min_score": Option("P", "leave out sites that score less", number(float, 0, 1)),
     "model": Option("M", "a model's name or path, or several with commas for their consensus; default: bundled"),
     "condition": Option("NAME", "one tissue or condition of a model that has several; default: their mean"),
     "module": Option("CLASS", "allow the import of this nn.Module, for a model that was trained with it"),
-    "device": Option("NAME", "auto, cpu or cuda", _choice("auto", "cpu", "cuda")),
-    "threads": Option("N", "CPU threads; default: every core available", _number(int, 1, 1024)),
+    "device": Option("NAME", "auto, cpu or cuda", choice("auto", "cpu", "cuda")),
+    "threads": Option("N", "CPU threads; default: every core available", number(int, 1, 1024)),
 }
 
 

@@ -24,12 +24,16 @@ def file_digest(path: PathLike) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def cache_entry(kind: str, *sources: Path, settings: object = None) -> Path:
-    """A place in the cache for something made from these files. It moves when one of them changes."""
+def fingerprint(*sources: Path, settings: object = None) -> str:
+    """A key for something made from these files and settings. It changes when one of them does."""
     stamps = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in sources]
+    return hashlib.sha256(repr((stamps, settings)).encode()).hexdigest()[:32]
+
+
+def cache_entry(kind: str, key: str) -> Path:
     folder = cache_folder() / kind
     folder.mkdir(parents=True, exist_ok=True)
-    return folder / hashlib.sha256(repr((stamps, settings)).encode()).hexdigest()[:32]
+    return folder / key
 
 
 def existing_file(path: PathLike, what: str) -> Path:
@@ -111,3 +115,8 @@ def output_path(path: PathLike) -> Iterator[Path]:
         yield Path(folder) / "draft"
         with open(Path(folder) / "draft", "rb") as file:
             shutil.copyfileobj(file, stream)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with output_stream(path) as file:
+        file.write(text.encode())

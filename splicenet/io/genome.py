@@ -13,7 +13,7 @@ from splicenet.core.encoding import Bases, encode, reverse_complement
 from splicenet.core.errors import DataError
 from splicenet.core.interval import Interval
 from splicenet.io.contigs import build_of, build_of_accession, plain_name
-from splicenet.io.files import PathLike, cache_entry, existing_file, is_bgzf, is_gzip_name, staged, text_lines
+from splicenet.io.files import PathLike, cache_entry, existing_file, fingerprint, is_bgzf, is_gzip_name, staged, text_lines
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ def _open_indexed(path: Path) -> pyfaidx.Faidx:
         with tempfile.TemporaryDirectory() as folder:
             _write_tidy_copy(path, copy := Path(folder) / "genome")
             return _open(copy, copy)
-    entry = cache_entry("genomes", path)
+    entry = cache_entry("genomes", fingerprint(path))
     with path.open("rb") as file:
         seekable = not is_gzip_name(path) or is_bgzf(file.read(16))
     if not entry.is_dir():

@@ -1,10 +1,11 @@
-"""Writing tables as TSV or Parquet, a chunk of rows at a time."""
+"""Writing tables as TSV, CSV or Parquet, a chunk of rows at a time."""
 
 import gzip
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 from splicenet.io.files import PathLike, is_gzip_name, output_stream
@@ -18,13 +19,13 @@ _FORMULA = re.compile(r"[=@]|[-+](?![\d.]*$)")
 _NEEDS_QUOTES = re.compile(r'[\t\n\r"]')
 
 
-def cell_text(text: str) -> str:
+def cell_text(text: str, separator: str = "\t") -> str:
     """Text that a spreadsheet or TSV reader takes as one cell of text, and never as a formula."""
     if text.isalnum():
         return text
     if _FORMULA.match(text):
         text = "'" + text
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+    return '"' + text.replace('"', '""') + '"' if separator in text or _NEEDS_QUOTES.search(text) else text
 
 
 def row_formatter(
@@ -52,9 +53,11 @@ def row_formatter(
 
 
 @contextmanager
-def _tsv_writer(path: PathLike, columns: Columns, float_format: str) -> Iterator[WriteRows]:
+def _text_writer(path: PathLike, columns: Columns, float_format: str) -> Iterator[WriteRows]:
 
-    format_row = row_formatter(columns.values(), separator="\t", escape=cell_text, float_format=float_format)
+    separator = "," if str(path).lower().endswith(".csv") else "\t"
+    escape = partial(cell_text, separator=separator)
+    format_row = row_formatter(columns.values(), separator=separator, escape=escape, float_format=float_format)
     with output_stream(path) as stream:
         packed = gzip.GzipFile("", "wb", 6, stream, mtime=0) if is_gzip_name(path) else nullcontext(stream)
         with packed as file:
@@ -62,7 +65,7 @@ def _tsv_writer(path: PathLike, columns: Columns, float_format: str) -> Iterator
             def write(rows: Sequence[Row]) -> None:
                 file.write("\n".join([*map(format_row, rows), ""]).encode("utf-8", "surrogateescape"))
 
-            file.write(("\t".join(map(cell_text, columns)) + "\n").encode())
+            file.write((separator.join(map(escape, columns)) + "\n").encode())
             yield write
 
 
@@ -87,9 +90,9 @@ def _parquet_writer(path: PathLike, columns: Columns, provenance: Mapping[str, o
 def table_writer(
     path: PathLike, columns: Columns, *, provenance: Mapping[str, object] | None = None, float_format: str = "%.6g"
 ) -> Iterator[WriteRows]:
-    """Yield a function that writes rows: Parquet if `path` says so, with `provenance` as its metadata, else TSV."""
+    """Yield a function that writes rows: CSV or Parquet if `path` says so, else TSV. Parquet keeps `provenance`."""
     parquet = str(path).lower().endswith(".parquet")
-    with _parquet_writer(path, columns, provenance or {}) if parquet else _tsv_writer(path, columns, float_format) as write:
+    with _parquet_writer(path, columns, provenance or {}) if parquet else _text_writer(path, columns, float_format) as write:
         yield write
 
 

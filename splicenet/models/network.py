@@ -75,17 +75,46 @@ class Network(nn.Module):
         logits: Tensor = self.head(sum(tapped[1:], tapped[0]) if tapped else x)
         return logits.squeeze(2)
 
+    @torch.no_grad()
+    def calibrate(self, scale: Tensor, offset: Tensor) -> None:
+        """Make each output `scale * output + offset`."""
+        weight, bias = self.head.parameters()
+        weight.mul_(scale.to(weight.device)[:, None, None])
+        bias.mul_(scale.to(bias.device)).add_(offset.to(bias.device))
 
-def build(spec: ModelSpec | ModuleSpec, tensors: Mapping[str, NDArray[Any]] | None = None) -> nn.Module:
-    """The module of a spec, with these weights if given. A `ModuleSpec` imports the user's code."""
-    network: nn.Module
-    if isinstance(spec, ModelSpec):
-        network = Network(spec)
-    else:
+
+class UserNetwork(nn.Module):
+    """A user's module, with the calibration that ours fold into their head. Making one imports the user's code."""
+
+    scale: Tensor
+    offset: Tensor
+
+    def __init__(self, spec: ModuleSpec) -> None:
+        super().__init__()
         try:
-            network = pkgutil.resolve_name(spec.target)(outputs=spec.outputs, **spec.arguments)
+            kind = pkgutil.resolve_name(spec.target)
+            if not issubclass(kind, nn.Module):
+                raise TypeError("it is not an nn.Module")
+            self.module = kind(outputs=spec.outputs, **spec.arguments)
         except (ImportError, AttributeError, TypeError, ValueError) as error:
             raise UsageError(f"cannot make {spec.target}: {error}. Is it installed, or on PYTHONPATH?") from error
+        self.register_buffer("scale", torch.ones(spec.outputs))
+        self.register_buffer("offset", torch.zeros(spec.outputs))
+
+    def forward(self, sequence: Tensor) -> Tensor:
+        logits: Tensor = self.module(sequence)
+        if logits.ndim != 3 or logits.shape[1] != len(self.scale):
+            raise UsageError(f"the module gave logits of shape {tuple(logits.shape)}, not (batch, {len(self.scale)}, length)")
+        return logits * self.scale[:, None] + self.offset[:, None]
+
+    def calibrate(self, scale: Tensor, offset: Tensor) -> None:
+        self.scale.mul_(scale.to(self.scale.device))
+        self.offset.mul_(scale.to(self.scale.device)).add_(offset.to(self.scale.device))
+
+
+def build(spec: ModelSpec | ModuleSpec, tensors: Mapping[str, NDArray[Any]] | None = None) -> Network | UserNetwork:
+    """The module of a spec, with these weights if given."""
+    network = Network(spec) if isinstance(spec, ModelSpec) else UserNetwork(spec)
     if tensors is not None:
         try:
             network.load_state_dict({name: torch.tensor(value) for name, value in tensors.items()})

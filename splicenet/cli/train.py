@@ -1,0 +1,131 @@
+"""`splicenet train`: Hydra composes the settings, and launches the jobs of a sweep."""
+
+import contextlib
+import logging
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+
+from splicenet.cli.messages import messages_to_stderr
+from splicenet.core.errors import UsageError
+from splicenet.core.locations import conf_folder
+
+if TYPE_CHECKING:
+    from splicenet.workflows.train import Trained
+
+log = logging.getLogger(__name__)
+
+_PATH_KEYS = ("run_dir", "init", "distill.teacher", "data.genome", "data.annotation", "data.junctions", "data.store")
+
+
+def _quoted(text: str) -> str:
+    return str(QuotedString(text.replace("${", "\\${"), Quote.single).with_quotes())
+
+
+def _protect_path(argument: str, sweeping: bool) -> str:
+    """Quote a path, which Hydra's grammar may reject or retype. In a sweep, commas may still part several."""
+    key, _, value = argument.partition("=")
+    if key not in _PATH_KEYS or value in ("", "null") or value[0] in "['\"":
+        return argument
+    several = sweeping and key != "run_dir" and not os.path.exists(value)
+    return f"{key}={','.join(map(_quoted, value.split(',') if several else [value]))}"
+
+
+@contextlib.contextmanager
+def _usage_errors() -> Iterator[None]:
+    try:
+        yield
+    except MissingMandatoryValue as error:
+        raise UsageError(f"{error.full_key}=... is required. See `splicenet train --help`.") from error
+    except (HydraException, OmegaConfBaseException) as error:
+        message = " ".join(str(error).split("Config search path")[0].split("To append")[0].split("See https")[0].split())
+        raise UsageError(f"{message} See `splicenet train --help`.") from error
+
+
+def _plain(config: DictConfig) -> dict[str, Any]:
+    return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
+
+
+def _train_once(config: dict[str, Any]) -> "Trained":
+    if config.get("search"):
+        raise UsageError("a search is a sweep over trials: splicenet train -m search=optuna 'search.trial=range(30)' ...")
+    from splicenet.workflows.train import run_training
+
+    return run_training(config)
+
+
+def _sweep_job(config: DictConfig) -> None:
+    from splicenet.workflows.sweep import run_trial
+
+    job = HydraConfig.get()
+    with messages_to_stderr():
+        log.info("Trial %d: %s", job.job.num, job.job.override_dirname)
+        run_trial(_plain(config), Path(job.sweep.dir), job.job.num)
+
+
+def _run_hydra(task: Any, arguments: list[str]) -> None:
+    """Hydra reads `sys.argv`, and prints errors and exits unless told to raise them."""
+    argv, sys.argv = sys.argv, ["splicenet train", *arguments]
+    os.environ["HYDRA_FULL_ERROR"] = "1"
+    try:
+        hydra.main(config_path=str(conf_folder()), config_name="train", version_base="1.3")(task)()
+    finally:
+        sys.argv = argv
+
+
+def _sweep(arguments: list[str]) -> None:
+    from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+
+    overrides = OverridesParser.create().parse_overrides([item for item in arguments if "=" in item and not item.startswith("-")])
+    count = len(BasicSweeper.split_arguments(overrides, None)[0])
+    named = [override.value() for override in overrides if override.key_or_group == "run_dir"]
+    default = OmegaConf.load(conf_folder() / "train.yaml").run_dir
+    sweep_dir = Path(named[-1].text.replace("\\${", "${") if named else default)  # type: ignore[union-attr]
+    try:
+        _run_hydra(_sweep_job, [*arguments, f"hydra.sweep.dir={_quoted(str(sweep_dir))}"])
+    except Exception as error:
+        # A launcher raises when the scheduler has killed a job. The other trials still count.
+        if not type(error).__module__.startswith("submitit"):
+            raise
+        log.warning("A job was lost: %s", str(error).splitlines()[0])
+    from splicenet.workflows.sweep import rank_trials
+
+    rank_trials(sweep_dir, count)
+
+
+def train_command(argv: list[str]) -> None:
+    sweeping = "-m" in argv or "--multirun" in argv
+    arguments = [_protect_path(argument, sweeping) for argument in argv]
+    configs: list[DictConfig] = []
+    with _usage_errors():
+        if sweeping:
+            _sweep(arguments)
+            return
+        _run_hydra(lambda config: configs.append(config), arguments)
+        plain = [_plain(config) for config in configs]
+    # There is none after --help.
+    for config in plain:
+        _train_once(config)
+
+
+def train(settings: Mapping[str, Any]) -> "Trained":
+    """Train from Python. Keys are those of the command line, as in `{"data.genome": path, "model": "cnn"}`."""
+    groups = {key: value for key, value in settings.items() if (conf_folder() / key).is_dir()}
+    with _usage_errors(), hydra.initialize_config_dir(str(conf_folder()), version_base="1.3"):
+        config = hydra.compose("train", [f"{key}={value}" for key, value in groups.items()])
+        for key, value in settings.items():
+            if key not in groups:
+                plain = os.fspath(value) if isinstance(value, os.PathLike) else value
+                OmegaConf.update(config, key, plain, merge=False, force_add=key.startswith("model.arguments"))
+        resolved = _plain(config)
+    return _train_once(resolved)

@@ -1,0 +1,1 @@
+"""Metrics for splice sites and for functional assays."""

@@ -1,0 +1,27 @@
+"""A plot of training."""
+
+from collections.abc import Mapping, Sequence
+
+from matplotlib.figure import Figure
+
+History = Sequence[Mapping[str, float]]
+
+_PANELS = {
+    "Loss": {"train_loss": "training", "val_loss": "validation"},
+    "Validation accuracy": {"val_top_k": "top-k", "val_pr_auc": "PR-AUC"},
+    "Learning rate": {"lr": None},
+}
+
+
+def training_curves(histories: Sequence[History]) -> Figure:
+    """Loss, accuracy and learning rate by step, with a line for each member of the ensemble."""
+    figure = Figure(figsize=(11, 3.2), layout="constrained")
+    for axes, (title, series) in zip(figure.subplots(1, len(_PANELS)), _PANELS.items(), strict=True):
+        for colour, (key, label) in enumerate(series.items()):
+            for member, history in enumerate(histories):
+                steps, values = ([row[name] for row in history] for name in ("step", key))
+                axes.plot(steps, values, ".-", color=f"C{colour}", label=None if member else label)
+        axes.set(title=title, xlabel="step")
+        if len(series) > 1:
+            axes.legend(frameon=False)
+    return figure
