@@ -14,6 +14,10 @@ spliceai:
     - spliceai/models/spliceai5.h5
     - spliceai/annotations/grch37.txt
     - spliceai/annotations/grch38.txt
+  calibrated_weights: 4babd4e37d033547ab4c954cd9d15b79ee800e5dbb1f629959bffd178af4279b
+  calibrations:
+    - {distance: 4999, mask: 0, pp3: 0.2, bp4: 0.1, source: "ClinGen's cut-offs; Walker et al. 2023"}
+    - {distance: 500, mask: 0, pp3: 0.2, bp4: 0.1, source: "ClinGen's cut-offs; Walker et al. 2023"}
 
 cispliceai:
   credit: CI-SpliceAI 1.2.2; Strauch et al. 2022

@@ -1,3 +1,4 @@
 defaults: [scoring]
 input: ???
 output: ???
+sample: null

@@ -63,9 +63,15 @@ def main(argv: Sequence[str]) -> int:
             log.error("splicenet: error: %s", error)
             return error.exit_status
         if isinstance(error, OSError):
-            log.error("splicenet: error: %s%s", f"{error.filename}: " if error.filename else "", error.strerror or error)
+            log.error(
+                "splicenet: error: %s%s", f"{error.filename}: " if error.filename else "", error.strerror or error
+            )
         else:
-            log.error("splicenet: unexpected %s: %s. Please report it with the output of --debug.", type(error).__name__, error)
+            log.error(
+                "splicenet: unexpected %s: %s. Please report it with the output of --debug.",
+                type(error).__name__,
+                error,
+            )
         return 1
     return 0
 

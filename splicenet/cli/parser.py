@@ -1,11 +1,12 @@
 """The command line. A command's flags are the keys of its file in `conf/commands`."""
 
 import argparse
+import os
 from typing import Any, NoReturn
 
 from splicenet import __version__
 from splicenet.core.errors import UsageError
-from splicenet.core.settings import OPTIONS, REQUIRED, defaults, flag
+from splicenet.core.settings import REQUIRED, defaults, flag, option, texts
 
 _FIRST = ("input", "output", "genome", "annotation")
 
@@ -13,6 +14,21 @@ _FIRST = ("input", "output", "genome", "annotation")
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}. See `{self.prog} --help`.")
+
+
+class _Store(argparse.Action):
+    """A later flag replaces an earlier one, except that a second model is more likely meant as a consensus."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: Any,
+        option_string: str | None = None,
+    ) -> None:
+        if self.dest == "set_model" and namespace.set_model is not None:
+            parser.error("--model is given twice. Write a,b for a consensus")
+        setattr(namespace, self.dest, values)
 
 
 def _command(commands: Any, name: str, summary: str, **fixed: str) -> argparse.ArgumentParser:
@@ -24,10 +40,20 @@ def _command(commands: Any, name: str, summary: str, **fixed: str) -> argparse.A
 def _add_settings(parser: argparse.ArgumentParser, conf: str) -> None:
     values = defaults(conf)
     for key in sorted(values, key=lambda key: _FIRST.index(key) if key in _FIRST else len(_FIRST)):
-        option, value = OPTIONS[key], values[key]
+        one, value = option(conf, key), values[key]
         note = " (required)" if value == REQUIRED else "" if value is None else f"; default: {value}"
-        flags = [f"-{option.letter}"] * bool(option.letter) + [flag(key)]
-        parser.add_argument(*flags, dest=f"set_{key}", metavar=option.metavar, help=option.help + note)
+        several = one.parse is texts
+        if one.positional:
+            parser.add_argument(f"set_{key}", metavar=one.metavar, nargs="*" if several else "?", help=one.help)
+        else:
+            flags = [f"-{one.letter}"] * bool(one.letter) + [flag(key)]
+            parser.add_argument(
+                *flags,
+                dest=f"set_{key}",
+                metavar=one.metavar,
+                help=one.help + note,
+                action="append" if several else _Store,
+            )
     parser.epilog = "Any setting can also be given as key=value after the flags, as in distance=50."
     parser.set_defaults(conf=conf)
 
@@ -41,7 +67,25 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"splicenet {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     _add_settings(_command(commands, "predict", "Score the variants in a file.", function="predict"), "predict")
-    _add_settings(_command(commands, "scan", "Find splice sites in genes, regions or sequences.", function="scan"), "scan")
+    _add_settings(
+        _command(commands, "scan", "Find splice sites in genes, regions or sequences.", function="scan"), "scan"
+    )
+    _add_settings(
+        _command(commands, "explain", "Write a page about what variants do to their transcripts.", function="explain"),
+        "explain",
+    )
+    _add_settings(
+        _command(commands, "saturate", "Score every SNV of a gene or region.", function="saturate"), "saturate"
+    )
+    kinds = _command(commands, "evaluate", "Measure models.").add_subparsers(dest="kind", required=True, metavar="KIND")
+    _add_settings(
+        _command(kinds, "assays", "Measure models and score columns on assayed variants.", function="evaluate_assays"),
+        "assays",
+    )
+    _add_settings(
+        _command(kinds, "sites", "Measure models on the splice sites of held-out genes.", function="evaluate_sites"),
+        "sites",
+    )
     commands.add_parser("train", help="Train a model from a FASTA and an annotation.", add_help=False)
 
     models = _command(commands, "models", "List, fetch and describe models.")
@@ -49,17 +93,25 @@ def build_parser() -> argparse.ArgumentParser:
     _command(actions, "list", "List the models that have names.")
     fetch = _command(actions, "fetch", "Download a published model into the cache, and state its terms.")
     fetch.add_argument("name")
-    fetch.add_argument("--source", metavar="PATH|URL", help="a copy of the makers' wheel, or of their folder of weights")
+    fetch.add_argument(
+        "--source", metavar="PATH|URL", help="a copy of the makers' wheel, or of their folder of weights"
+    )
     _command(actions, "info", "Print a model's spec, training data and licence.").add_argument("model")
     return parser
 
 
-def given_settings(arguments: argparse.Namespace, overrides: list[str]) -> dict[str, Any]:
+def given_settings(arguments: argparse.Namespace, rest: list[str]) -> dict[str, Any]:
     """A command's flags, with `key=value` arguments over them. Flags that were not given are None."""
     given = {key.removeprefix("set_"): value for key, value in vars(arguments).items() if key.startswith("set_")}
-    for override in overrides:
-        key, equals, value = override.partition("=")
-        if not equals or key.startswith("-"):
-            raise UsageError(f"cannot use {override!r}: it is neither a flag nor key=value. See --help.")
-        given[key] = None if value == "null" else value
+    loose = [*given.pop("variants", ()), *filter(None, [given.pop("table", None)]), *rest]
+    positional = next((key for key in defaults(arguments.conf) if option(arguments.conf, key).positional), None)
+    several = positional and option(arguments.conf, positional).parse is texts
+    for argument in loose:
+        key, equals, value = argument.partition("=")
+        if equals and key.isidentifier() and not os.path.exists(argument):
+            given[key] = None if value == "null" else value
+        elif positional and not argument.startswith("-") and (several or positional not in given):
+            given[positional] = [*given.get(positional, ()), argument] if several else argument
+        else:
+            raise UsageError(f"cannot use {argument!r}: it is neither a flag nor key=value. See --help.")
     return given

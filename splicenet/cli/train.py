@@ -48,7 +48,9 @@ def _usage_errors() -> Iterator[None]:
     except MissingMandatoryValue as error:
         raise UsageError(f"{error.full_key}=... is required. See `splicenet train --help`.") from error
     except (HydraException, OmegaConfBaseException) as error:
-        message = " ".join(str(error).split("Config search path")[0].split("To append")[0].split("See https")[0].split())
+        message = " ".join(
+            str(error).split("Config search path")[0].split("To append")[0].split("See https")[0].split()
+        )
         raise UsageError(f"{message} See `splicenet train --help`.") from error
 
 
@@ -58,7 +60,9 @@ def _plain(config: DictConfig) -> dict[str, Any]:
 
 def _train_once(config: dict[str, Any]) -> "Trained":
     if config.get("search"):
-        raise UsageError("a search is a sweep over trials: splicenet train -m search=optuna 'search.trial=range(30)' ...")
+        raise UsageError(
+            "a search is a sweep over trials: splicenet train -m search=optuna 'search.trial=range(30)' ..."
+        )
     from splicenet.workflows.train import run_training
 
     return run_training(config)
@@ -86,7 +90,9 @@ def _run_hydra(task: Any, arguments: list[str]) -> None:
 def _sweep(arguments: list[str]) -> None:
     from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 
-    overrides = OverridesParser.create().parse_overrides([item for item in arguments if "=" in item and not item.startswith("-")])
+    overrides = OverridesParser.create().parse_overrides(
+        [item for item in arguments if "=" in item and not item.startswith("-")]
+    )
     count = len(BasicSweeper.split_arguments(overrides, None)[0])
     named = [override.value() for override in overrides if override.key_or_group == "run_dir"]
     default = OmegaConf.load(conf_folder() / "train.yaml").run_dir

@@ -17,6 +17,7 @@ ONE_HOT: Floats = np.eye(N + 1, N, dtype=np.float32)
 
 _CODES = bytes("ACGT".find(chr(byte).upper().replace("U", "T")) % (N + 1) for byte in range(128)) + bytes([N] * 128)
 _COMPLEMENT = np.array([3, 2, 1, 0, N], dtype=np.uint8)
+_TEXT_COMPLEMENT = str.maketrans("ACGT", "TGCA")
 _LETTERS = np.frombuffer(ALPHABET.encode(), dtype=np.uint8)
 
 
@@ -27,6 +28,11 @@ def encode(sequence: str) -> Bases:
 
 def decode(bases: Bases) -> str:
     return _LETTERS[bases].tobytes().decode()
+
+
+def reverse_complement_text(sequence: str) -> str:
+    """For upper-case DNA."""
+    return sequence[::-1].translate(_TEXT_COMPLEMENT)
 
 
 def complement(bases: Bases) -> Bases:

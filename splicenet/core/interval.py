@@ -27,12 +27,20 @@ class Interval:
     def overlaps(self, other: "Interval") -> bool:
         return self.contig == other.contig and self.start < other.end and other.start < self.end
 
+    def within(self, other: "Interval") -> "Interval":
+        """The part that overlaps `other`."""
+        return Interval(self.contig, max(self.start, other.start), min(self.end, other.end), self.strand)
+
     def widened(self, bases: int) -> "Interval":
         return Interval(self.contig, self.start - bases, self.end + bases, self.strand)
 
     def offset_of(self, position: int) -> int:
         """How far along the interval's own strand a position lies. It may be outside."""
         return position - self.start if self.strand == "+" else self.end - 1 - position
+
+    def position_at(self, offset: int) -> int:
+        """The inverse of `offset_of`."""
+        return self.start + offset if self.strand == "+" else self.end - 1 - offset
 
     @classmethod
     def parse(cls, region: str) -> Self:

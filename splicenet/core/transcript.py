@@ -22,6 +22,8 @@ class Transcript:
     cds: Span | None = None
     rank: int = 0
     """2 for MANE Select, 1 for the annotation's canonical transcript, otherwise 0."""
+    detailed: bool = True
+    """False where the annotation gives neither a transcript id nor a CDS, as SpliceAI's table does not."""
 
     @cached_property
     def span(self) -> Interval:
@@ -41,6 +43,13 @@ class Transcript:
         """The acceptors and the donors, each in forward order."""
         pairs = [intron_sites(intron, self.strand) for intron in self.introns]
         return [acceptor for acceptor, _ in pairs], [donor for _, donor in pairs]
+
+
+def gene_span(isoforms: list[Transcript]) -> Interval:
+    spans = [transcript.span for transcript in isoforms]
+    return Interval(
+        spans[0].contig, min(span.start for span in spans), max(span.end for span in spans), spans[0].strand
+    )
 
 
 def intron_sites(intron: Span, strand: str) -> tuple[int, int]:

@@ -1,7 +1,6 @@
 """`Variant`, one allele as it was written, and `Change`, what it does to the DNA."""
 
 from collections.abc import Callable
-from os.path import commonprefix
 from typing import NamedTuple
 
 MAX_ALLELE = 50_000
@@ -42,29 +41,42 @@ class Change(NamedTuple):
         return Change(self.start + bases, self.end + bases, self.alt[turn:] + self.alt[:turn], self.slide - bases)
 
 
+def _shared(first: str, second: str) -> int:
+    """How many bases two sequences share at their start."""
+    for i, (a, b) in enumerate(zip(first, second, strict=False)):
+        if a != b:
+            return i
+    return min(len(first), len(second))
+
+
 def _repeat_length(unit: str, read: Callable[[int], str]) -> int:
     """How far `read(n)`, the n bases next to an indel, goes on repeating `unit`."""
     size = 16
     while True:
-        matched = len(commonprefix([read(size), (unit * (size // len(unit) + 1))[:size]]))
+        matched = _shared(read(size), unit * (size // len(unit) + 1))
         if matched < size or size > MAX_ALLELE:
             return matched
         size *= 8
 
 
-def normalise(start: int, ref: str, alt: str, read: Reader) -> Change:
-    """The shortest, leftmost form of a change. Every spelling of it gives the same result."""
+def trim(start: int, ref: str, alt: str) -> Change:
+    """A change without the bases that REF and ALT share at their ends, where it was written."""
     if len(ref) == len(alt) == 1 or ref == alt:
         return Change(start, start + 1, alt[0])
-    head = len(commonprefix([ref, alt]))
-    ref, alt = ref[head:], alt[head:]
-    tail = len(commonprefix([ref[::-1], alt[::-1]]))
+    tail = _shared(ref[::-1], alt[::-1])
+    # A VCF's first base only anchors the change, so it goes before any at the end.
+    tail = min(tail, min(len(ref), len(alt)) - (ref[:1] == alt[:1]))
     ref, alt = ref[: len(ref) - tail], alt[: len(alt) - tail]
-    start += head
-    end = start + len(ref)
-    if ref and alt:
-        return Change(start, end, alt)
-    unit = ref or alt
+    head = _shared(ref, alt)
+    return Change(start + head, start + len(ref), alt[head:])
+
+
+def normalise(start: int, ref: str, alt: str, read: Reader) -> Change:
+    """The shortest, leftmost form of a change. Every spelling of it gives the same result."""
+    start, end, alt, _ = change = trim(start, ref, alt)
+    if alt and end > start:
+        return change
+    unit = alt or read(start, end)
     left = _repeat_length(unit[::-1], lambda size: read(start - size, start)[::-1])
     right = _repeat_length(unit, lambda size: read(end, end + size))
     return Change(start, end, alt, right).moved(-left)

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
-from array_api_compat import array_namespace, device
+from array_api_compat import array_namespace
+from numpy.typing import NDArray
 
 from splicenet.engine.batch import Batch
 from splicenet.models.spec import CLASSES
@@ -13,7 +14,8 @@ from splicenet.models.spec import CLASSES
 Array = Any
 """A NumPy array or a torch tensor, used only through the array API."""
 
-Result = TypeVar("Result")
+Reduce = Callable[[Array], list[Array]]
+Wait = Callable[[], list[NDArray[Any]]]
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,11 @@ class Backend(Protocol):
     depth: int
     """How many batches must be under way to keep the device busy."""
 
-    def submit(self, batch: Batch, finish: Callable[[Array], Result]) -> Callable[[], Result]:
-        """Start on a batch, and return a function that waits for `finish(tracks)`.
+    def submit(self, batch: Batch, reduce: Reduce) -> Wait:
+        """Start on a batch, and return a function that waits for `reduce(tracks)` as NumPy arrays.
 
         The tracks are probabilities, (members, 2, positions), of acceptors and then donors. They
-        stay on the device, so that `finish` can reduce them there.
+        stay on the device. `reduce` may run before they are ready, so it must not read their values.
         """
         ...
 
@@ -54,11 +56,11 @@ def site_probabilities(logits: Array) -> Array:
     return xp.mean(weights[..., 1:, :] / xp.sum(weights, axis=-2, keepdims=True), axis=-3)
 
 
-def to_host(array: Array) -> Any:
-    """The array as NumPy's."""
-    return array if isinstance(array, np.ndarray) else array.cpu().numpy()
+def beside(values: NDArray[Any], other: Array) -> Array:
+    """A NumPy array moved to the library and device of `other`, without waiting for that device."""
+    if isinstance(other, np.ndarray):
+        return values
+    import torch
 
-
-def beside(values: Any, other: Array) -> Array:
-    """A NumPy array moved to the library and device of `other`."""
-    return array_namespace(other).asarray(values, device=device(other))
+    tensor = torch.from_numpy(np.require(values, requirements=["C", "W"]))
+    return (tensor.pin_memory() if other.is_cuda else tensor).to(other.device, non_blocking=other.is_cuda)

@@ -1,6 +1,6 @@
 """`Batch`: the sequences and edits whose predictions are wanted. All of it is on the scored strand."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -31,6 +31,13 @@ class Edits:
     def __len__(self) -> int:
         return len(self.run)
 
+    def part(self, first: int, last: int) -> "Edits":
+        """Edits `first:last`."""
+        rows, bases = slice(first, last), self.bases[self.length[:first].sum() : self.length[:last].sum()]
+        return Edits(
+            self.run[rows], self.start[rows], self.end[rows], self.length[rows], bases, self.lo[rows], self.hi[rows]
+        )
+
     @property
     def shift(self) -> Ints:
         """How far each edit moves the bases after it."""
@@ -59,6 +66,42 @@ class Batch:
             for run, (start, end) in zip(runs, self.genes, strict=True):
                 run[: max(start + context, 0)] = run[max(end + context, 0) :] = N
         return Batch(runs, context, self.edits)
+
+    def halves(self) -> tuple["Batch", "Batch", Ints]:
+        """Two smaller batches, and where this one's predictions are among theirs.
+
+        Raises `ValueError` if there are none.
+        """
+        runs, edits, context = self.runs, self.edits, self.context
+        length = len(runs[0]) - 2 * context
+        if len(runs) > 1:
+            run = len(runs) // 2
+            edit = int(np.searchsorted(edits.run, run))
+            later = edits.part(edit, len(edits))
+            first = Batch(runs[:run], context, edits.part(0, edit))
+            second = Batch(runs[run:], context, replace(later, run=later.run - run))
+            a, b = first.window_offsets, second.window_offsets + first.window_lengths.sum()
+            return (
+                first,
+                second,
+                ranges(
+                    np.concatenate([a[:run], b[: len(runs) - run], a[run:], b[len(runs) - run :]]), self.window_lengths
+                ),
+            )
+        if len(edits) > 1:
+            first, second = (
+                Batch(runs, context, edits.part(*span))
+                for span in ((0, len(edits) // 2), (len(edits) // 2, len(edits)))
+            )
+            size, rest = first.window_lengths.sum(), second.window_lengths[1:].sum()
+            return first, second, np.concatenate([np.arange(size), size + length + np.arange(rest)])
+        if len(edits) or length < 2:
+            raise ValueError("the batch cannot be made smaller")
+        return (
+            Batch([runs[0][: length // 2 + 2 * context]], context),
+            Batch([runs[0][length // 2 :]], context),
+            np.arange(length),
+        )
 
     def sequences(self) -> Bases:
         """Each window's bases with the context on both sides, one after another."""

@@ -3,6 +3,7 @@
 import ctypes
 import sys
 
+from splicenet.baselines.spec import BaselineSpec
 from splicenet.core.errors import UsageError
 from splicenet.core.locations import available_cores
 from splicenet.engine.backend import Backend
@@ -30,6 +31,10 @@ def use_cuda(device: str) -> bool:
 
 def make_backend(model: Model, device: str, threads: int | None) -> Backend:
     cuda, threads = use_cuda(device), threads or available_cores()
+    if isinstance(model.spec, BaselineSpec):
+        from splicenet.engine.baseline import BaselineBackend
+
+        return BaselineBackend(model.spec, model.members[0], threads=threads)
     if isinstance(model.spec, ModuleSpec):
         import torch
 
@@ -37,6 +42,10 @@ def make_backend(model: Model, device: str, threads: int | None) -> Backend:
 
         torch.set_num_threads(threads)
         return PlainBackend(model, device="cuda" if cuda else "cpu")
+    if cuda:
+        from splicenet.engine.device.backend import DeviceBackend
+
+        return DeviceBackend(model, [f"cuda:{index}" for index in range(cuda_devices())])
     from splicenet.engine.cpu.backend import CpuBackend
 
     return CpuBackend(model.spec, model.members, threads=threads)

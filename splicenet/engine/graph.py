@@ -10,6 +10,8 @@ from splicenet.core.encoding import ONE_HOT, Floats, Ints
 from splicenet.models.spec import NORM_FIELDS, ModelSpec
 from splicenet.weights.model import Tensors
 
+LOGIT_SLOTS = 2
+
 
 @dataclass(frozen=True, eq=False)
 class Layer:
@@ -29,6 +31,11 @@ class Layer:
     kernel: Floats
     """(members, width, channels in, channels out)"""
     bias: Floats
+
+    @property
+    def is_tap(self) -> bool:
+        """Whether it adds its source, as it is, to the logits."""
+        return self.leak == 1
 
     @property
     def width(self) -> int:
@@ -113,10 +120,13 @@ class Graph:
         return reach, margin
 
     def _slots(self) -> Ints:
-        """A buffer number for each node. A buffer is used again once its node has no readers left."""
+        """A buffer number for each node. A buffer is used again once its node has no readers left.
+
+        Logits are narrow and may need more precision, so they keep to the first `LOGIT_SLOTS`.
+        """
         last_read = {source: node for node, layer in enumerate(self.layers, 1) for source, _ in layer.inputs}
-        slots = [0]
-        for node in range(1, len(self.layers) + 1):
+        slots = [LOGIT_SLOTS]
+        for node, layer in enumerate(self.layers, 1):
             busy = {slots[earlier] for earlier in range(node) if last_read[earlier] >= node}
-            slots.append(next(slot for slot in count() if slot not in busy))
+            slots.append(next(slot for slot in count(0 if layer.is_tap else LOGIT_SLOTS) if slot not in busy))
         return np.array(slots)

@@ -1,12 +1,9 @@
 """The plain forward pass over every window. It runs a user's own `nn.Module`, and is the engine's oracle."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 
-from splicenet.core.errors import DataError
-from splicenet.engine.backend import Array, Limits, Result, site_probabilities
+from splicenet.engine.backend import Limits, Reduce, Wait, site_probabilities
 from splicenet.engine.batch import Batch
 from splicenet.models.network import build, one_hot
 from splicenet.models.spec import CLASSES, ModelSpec, ModuleSpec
@@ -21,11 +18,11 @@ class PlainBackend:
         spec = model.spec
         assert isinstance(spec, ModelSpec | ModuleSpec)
         self._networks = [build(spec, member).eval().to(device) for member in model.members]
-        self._device, self._outputs = device, spec.outputs
+        self._device = device
         first = CLASSES * spec.conditions.index(model.condition) if model.condition in spec.conditions else None
         self._heads = slice(first, None if first is None else first + CLASSES)
 
-    def submit(self, batch: Batch, finish: Callable[[Array], Result]) -> Callable[[], Result]:
+    def submit(self, batch: Batch, reduce: Reduce) -> Wait:
         lengths = batch.window_lengths.tolist()
         sequences = np.split(batch.sequences(), np.cumsum(batch.window_lengths + 2 * batch.context)[:-1])
         windows = []
@@ -33,14 +30,9 @@ class PlainBackend:
             for sequence, length in zip(sequences, lengths, strict=True):
                 if length:
                     x = one_hot(torch.tensor(sequence[None], device=self._device))
-                    windows.append(logits := torch.cat([network(x) for network in self._networks]))
-                    if logits.shape[1:] != (self._outputs, length):
-                        raise DataError(
-                            f"the module gave logits of shape {tuple(logits.shape[1:])} for {len(sequence)} bases, and "
-                            f"its outputs and context call for {(self._outputs, length)}"
-                        )
+                    windows.append(torch.cat([network(x) for network in self._networks]))
             tracks = site_probabilities(torch.cat(windows, dim=2)[:, self._heads]).cpu().numpy()
-        return lambda: finish(tracks)
+        return lambda: reduce(tracks)
 
     def close(self) -> None:
         pass

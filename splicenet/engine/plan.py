@@ -17,7 +17,7 @@ import numpy as np
 from splicenet.core.encoding import Bases, Ints
 from splicenet.core.ragged import offsets
 from splicenet.engine.batch import Batch
-from splicenet.engine.graph import Graph
+from splicenet.engine.graph import LOGIT_SLOTS, Graph
 
 LO, HI, OWN, LEFT, RIGHT = range(5)
 FIELDS = 5
@@ -30,7 +30,9 @@ class Plan:
     waves: Ints
     """Jobs `waves[i]:waves[i + 1]` go through the layers together, and waves run in order."""
     rows: int
-    """The size of the arena."""
+    """The size of the arena. Within a wave, the jobs' rows of a node follow one another."""
+    logit_rows: int
+    """No node of logits has a row beyond this."""
     bases: Bases
     """The input of node 0 over `LO:HI`, for one job after another."""
     window_starts: Ints
@@ -46,7 +48,7 @@ def make_plan(graph: Graph, batch: Batch, *, wave_rows: int | None = None) -> Pl
     one part of the arena. The runs then go first and keep every node for them.
     """
     edits, runs = batch.edits, len(batch.runs)
-    reach, margin, slot = graph.reach[:, None], graph.margin[:, None], graph.slot[:, None]
+    reach, margin = graph.reach[:, None], graph.margin[:, None]
     lengths = batch.window_lengths
     starts = np.concatenate([np.zeros(runs, dtype=np.int64), edits.lo])
 
@@ -57,23 +59,21 @@ def make_plan(graph: Graph, batch: Batch, *, wave_rows: int | None = None) -> Pl
     np.maximum(lo[:, runs:], edits.start - reach, out=lo[:, runs:])
     np.minimum(hi[:, runs:], edits.start + edits.length + reach, out=hi[:, runs:])
     size = hi - lo
-    widest = size.max(axis=0)
-
-    wave = offsets(widest[runs:]) // wave_rows if wave_rows else np.zeros(len(edits), dtype=np.int64)
+    wave = offsets(size[:, runs:].max(axis=0)) // (wave_rows or np.iinfo(np.int64).max)
+    waves, kept = np.array([0, len(lengths)]), 0
     if wave.any():
-        first = np.flatnonzero(np.diff(wave, prepend=-1))
-        waves = np.concatenate([[0], runs + first, [len(lengths)]])
-        kept = size[:, :runs]
-        own[:, :runs] = offsets(kept.ravel()).reshape(kept.shape)
-        place = offsets(widest[runs:])
-        place -= np.repeat(place[first], np.diff(waves[1:]))
-        own[:, runs:] = kept.sum() + slot * (place + widest[runs:]).max() + place
-    else:
-        waves = np.array([0, len(lengths)])
-        own[:] = slot * widest.sum() + offsets(widest)
-    rows = int((own + size).max())
+        waves = np.concatenate([[0], runs + np.flatnonzero(np.diff(wave, prepend=-1)), waves[1:]])
+        kept = runs
+    own[:, :kept] = offsets(size[:, :kept].ravel()).reshape(len(size), kept)
+    place = np.cumsum(size, axis=1) - size
+    place -= np.repeat(place[:, waves[:-1]], np.diff(waves), axis=1)
+    slot_rows = np.zeros(graph.slot.max() + 1, dtype=np.int64)
+    np.maximum.at(slot_rows, graph.slot, (place + size)[:, kept:].max(axis=1))
+    first_row = int(size[:, :kept].sum())
+    own[:, kept:] = first_row + offsets(slot_rows)[graph.slot, None] + place[:, kept:]
+    rows, logit_rows = (first_row + int(part.sum()) for part in (slot_rows, slot_rows[:LOGIT_SLOTS]))
     own -= lo
     left[:] = own[:, np.concatenate([np.arange(runs), edits.run])]
     right[:] = left
     right[:, runs:] -= edits.shift
-    return Plan(spans, waves, rows, np.concatenate([*batch.runs, edits.bases]), starts, lengths)
+    return Plan(spans, waves, rows, logit_rows, np.concatenate([*batch.runs, edits.bases]), starts, lengths)

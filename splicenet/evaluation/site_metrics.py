@@ -66,7 +66,9 @@ class _Spool:
         while data := self._file.read(4 * _CHUNK):
             values = np.frombuffer(data, dtype=np.float32)
             values = np.sort(values[values >= thresholds.min(initial=np.inf)])
-            counts += len(values) - np.stack([values.searchsorted(thresholds, "right"), values.searchsorted(thresholds, "left")])
+            counts += len(values) - np.stack(
+                [values.searchsorted(thresholds, "right"), values.searchsorted(thresholds, "left")]
+            )
         return counts
 
 
@@ -110,16 +112,18 @@ class SiteMetrics(Metric):
 
     def ranking(self, kind: int) -> Ranking:
         scores = np.concatenate(_from_all_ranks(np.concatenate(self._positives[kind])))
-        thresholds, positives = (values[::-1] for values in np.unique(scores, return_counts=True))
-        above, at_least = sum(_from_all_ranks(self._negatives[kind].count(thresholds)))
-        return Ranking(positives, above, at_least - above)
+        thresholds, positives = np.unique(scores, return_counts=True)
+        above, at_least = np.sum(_from_all_ranks(self._negatives[kind].count(thresholds)), axis=0)
+        return Ranking(positives[::-1], above[::-1], (at_least - above)[::-1])
 
     def compute(self) -> dict[str, Tensor]:
         rankings = [self.ranking(kind) for kind in range(len(SITE_TYPES))]
-        results = {}
+        results: dict[str, Tensor] = {}
         for name in ("top_k", "pr_auc"):
             values = torch.tensor([getattr(ranking, name) for ranking in rankings], dtype=torch.float64)
-            results |= {name: values.nanmean()} | {f"{site}_{name}": value for site, value in zip(SITE_TYPES, values, strict=True)}
+            results |= {name: values.nanmean()} | {
+                f"{site}_{name}": value for site, value in zip(SITE_TYPES, values, strict=True)
+            }
         count, error = self.bins[:, 0], (self.bins[:, 1] - self.bins[:, 2]).abs()
         return results | {"ece": error.sum() / count.sum(), "ece_called": error[:, 1:].sum() / count[:, 1:].sum()}
 

@@ -3,7 +3,7 @@
 import random
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -22,17 +22,20 @@ _LIFTED = re.compile(r"(?<=\d)_\d+$")
 _BIN = 16
 """Transcripts are indexed in bins of 2**16 bases."""
 
+_COPY_DISTANCE = 100_000
 _FEWEST_INTRONS, _ENOUGH_INTRONS = 5, 100
 
 
 def preference(transcript: Transcript) -> tuple[int, int, int, str]:
     """Sorts a gene's transcripts: MANE Select, canonical, longest coding, longest spliced, then by id."""
-    coding, spliced = (sum(end - start for start, end in spans) for spans in (transcript.coding_exons, transcript.exons))
+    coding, spliced = (
+        sum(end - start for start, end in spans) for spans in (transcript.coding_exons, transcript.exons)
+    )
     return -transcript.rank, -coding, -spliced, transcript.id
 
 
 def genes(transcripts: Iterable[Transcript]) -> Iterator[list[Transcript]]:
-    """Transcripts grouped by gene. Copies of a gene that share an id but do not overlap stay apart."""
+    """Transcripts grouped by gene. Copies of a gene that share an id but lie far apart stay apart."""
     by_id = defaultdict(list)
     for transcript in transcripts:
         by_id[transcript.contig, transcript.strand, transcript.gene_id].append(transcript)
@@ -40,7 +43,7 @@ def genes(transcripts: Iterable[Transcript]) -> Iterator[list[Transcript]]:
         locus: list[Transcript] = []
         end = 0
         for transcript in sorted(group, key=lambda transcript: transcript.exons[0]):
-            if locus and transcript.exons[0][0] >= end:
+            if locus and transcript.exons[0][0] >= end + _COPY_DISTANCE:
                 yield locus
                 locus = []
             locus.append(transcript)
@@ -77,6 +80,16 @@ def _sample_introns(transcripts: Sequence[Transcript]) -> Iterator[Interval]:
             yield Interval(transcript.contig, start, end, transcript.strand)
 
 
+def _index(
+    transcripts: Iterable[Transcript], names: Callable[[Transcript], Iterable[str]]
+) -> dict[str, list[Transcript]]:
+    found = defaultdict(list)
+    for transcript in transcripts:
+        for name in {name.upper() for name in names(transcript)}:
+            found[name].append(transcript)
+    return found
+
+
 class Annotation:
     """GTF, GFF3 or SpliceAI's table, checked against the genome.
 
@@ -95,7 +108,8 @@ class Annotation:
         ]
         if not self.all:
             raise DataError(
-                f"no contig of {path} (such as {listed[0].contig}) is in {genome} (such as {next(iter(genome.lengths))}). "
+                f"no contig of {path} (such as {listed[0].contig}) is in {genome} (such as "
+                f"{next(iter(genome.lengths))}). "
                 "They are probably for different genome builds or species."
             )
         check_introns(_sample_introns(self.all), genome, path)
@@ -108,29 +122,40 @@ class Annotation:
             return self.all
         if self.choice == ["canonical"]:
             return [min(gene, key=preference) if len(gene) > 1 else gene[0] for gene in genes(self.all)]
-        return list(dict.fromkeys(transcript for name in self.choice for transcript in self.named(name)))
+        if missing := [name for name in self.choice if not self.with_id(name)]:
+            raise DataError(f"{self.path} has no transcript {missing[0]!r}. Give `canonical`, `all` or transcript ids.")
+        return list(dict.fromkeys(transcript for name in self.choice for transcript in self.with_id(name)))
 
     @cached_property
     def _by_id(self) -> dict[str, list[Transcript]]:
-        found = defaultdict(list)
-        for transcript in self.all:
-            for name in {transcript.id, _VERSION.sub("", transcript.id), _LIFTED.sub("", transcript.id)}:
-                found[name].append(transcript)
-        return found
+        return _index(self.all, lambda t: (t.id, _VERSION.sub("", t.id), _LIFTED.sub("", t.id)))
 
-    def named(self, name: str) -> list[Transcript]:
+    @cached_property
+    def _by_gene(self) -> dict[str, list[Transcript]]:
+        return _index(
+            self.all, lambda t: (t.gene, t.gene_id, _VERSION.sub("", t.gene_id) if t.gene_id != t.gene else t.gene)
+        )
+
+    @cached_property
+    def _chosen(self) -> set[Transcript]:
+        return set(self.transcripts)
+
+    def with_id(self, name: str) -> list[Transcript]:
         """The transcripts with this id, which may lack its version."""
-        if name not in self._by_id:
-            raise DataError(f"{self.path} has no transcript {name!r}. Give `canonical`, `all` or transcript ids.")
-        return self._by_id[name]
+        return self._by_id.get(name.upper(), [])
 
-    def of_genes(self, names: Sequence[str]) -> list[Transcript]:
-        """The chosen transcripts of genes that are given by symbol or id, in any case."""
-        wanted = {name.upper(): name for name in names}
-        keys = {t: {t.gene.upper(), t.gene_id.upper(), _VERSION.sub("", t.gene_id).upper()} for t in self.transcripts}
-        if missing := wanted.keys() - set().union(*keys.values()):
-            raise DataError(f"{self.path} has no gene {wanted[min(missing)]!r} on this genome. Give a gene symbol or id.")
-        return [transcript for transcript, own in keys.items() if not own.isdisjoint(wanted)]
+    def loci(self, name: str) -> list[list[Transcript]]:
+        """For each gene with this symbol or id, its chosen transcripts, or all of them if none is chosen."""
+        found = genes(self._by_gene.get(name.upper(), []))
+        return [[t for t in locus if t in self._chosen] or locus for locus in found]
+
+    def keep_genes(self, names: Sequence[str]) -> None:
+        """Drop the chosen transcripts of all but these genes, which are given by symbol or id, in any case."""
+        if missing := [name for name in names if not self.loci(name)]:
+            raise DataError(f"{self.path} has no gene {missing[0]!r} on this genome. Give a gene symbol or id.")
+        wanted = {transcript for name in names for locus in self.loci(name) for transcript in locus}
+        self.transcripts = [transcript for transcript in self.transcripts if transcript in wanted]
+        vars(self).pop("_bins", None)
 
     @cached_property
     def digest(self) -> str:

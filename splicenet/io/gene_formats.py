@@ -19,7 +19,16 @@ _GTF_TRANSCRIPT = re.compile(r'(?<!\w)transcript_id +"?([^";\s]*)')
 _GFF_ID = re.compile(r"(?<![^;\s])ID=([^;]+)")
 _GFF_PARENT = re.compile(r"(?<![^;\s])Parent=([^;]+)")
 _CODING = {"CDS", "stop_codon"}
-_PARTS = {"exon", "UTR", "five_prime_UTR", "three_prime_UTR", "five_prime_utr", "three_prime_utr", "5UTR", "3UTR"} | _CODING
+_PARTS = {
+    "exon",
+    "UTR",
+    "five_prime_UTR",
+    "three_prime_UTR",
+    "five_prime_utr",
+    "three_prime_utr",
+    "5UTR",
+    "3UTR",
+} | _CODING
 _TABLE_COLUMNS = ("NAME", "CHROM", "STRAND", "EXON_START", "EXON_END")
 
 
@@ -90,7 +99,9 @@ def _read_features(path: Path, lines: Lines) -> Iterator[Transcript]:
         for key in match[1].split(","):
             if (draft := drafts.get((contig, strand, key))) is None:
                 draft = drafts[contig, strand, key] = _Draft(attributes)
-            (draft.exons if kind == "exon" else draft.coding if kind in _CODING else draft.untranslated).append((start, end))
+            (draft.exons if kind == "exon" else draft.coding if kind in _CODING else draft.untranslated).append(
+                (start, end)
+            )
     for (contig, strand, key), draft in drafts.items():
         # A transcript of unknown strand has no donors and acceptors to tell apart.
         if key and strand in ("+", "-"):
@@ -121,7 +132,15 @@ def _read_table(path: Path, header: list[str], lines: Lines) -> Iterator[Transcr
                 f"{path}, line {number}: {line[:60]!r} needs a strand of + or -, and as many exon starts as ends"
             ) from None
         seen[name] += 1
-        yield Transcript(name, name, name if seen[name] == 1 else f"{name}_{seen[name]}", contig, strand, merge_spans(exons))
+        yield Transcript(
+            name,
+            name,
+            name if seen[name] == 1 else f"{name}_{seen[name]}",
+            contig,
+            strand,
+            merge_spans(exons),
+            detailed=False,
+        )
 
 
 def read_transcripts(path: Path) -> list[Transcript]:

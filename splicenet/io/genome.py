@@ -3,7 +3,7 @@
 import logging
 import tempfile
 import weakref
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import groupby
 from pathlib import Path
 
@@ -12,8 +12,18 @@ import pyfaidx
 from splicenet.core.encoding import Bases, encode, reverse_complement
 from splicenet.core.errors import DataError
 from splicenet.core.interval import Interval
+from splicenet.core.variant import Reader
 from splicenet.io.contigs import build_of, build_of_accession, plain_name
-from splicenet.io.files import PathLike, cache_entry, existing_file, fingerprint, is_bgzf, is_gzip_name, staged, text_lines
+from splicenet.io.files import (
+    PathLike,
+    cache_entry,
+    existing_file,
+    fingerprint,
+    is_bgzf,
+    is_gzip_name,
+    staged,
+    text_lines,
+)
 
 log = logging.getLogger(__name__)
 
@@ -93,13 +103,19 @@ class Genome:
             return None
         return self._aliases.get(plain_name(contig))
 
+    def contig(self, name: str) -> str:
+        """As `resolve`, for a contig that must be there."""
+        if (contig := self.resolve(name)) is None:
+            raise DataError(f"{self} has no contig {name}; it has {', '.join(list(self.lengths)[:5])}, ...")
+        return contig
+
     def locate(self, region: Interval) -> Interval:
         """A user's region under this FASTA's contig name, cut at the contig's end."""
-        contig = self.resolve(region.contig)
-        if contig is None:
-            raise DataError(f"{self} has no contig {region.contig}; it has {', '.join(list(self.lengths)[:5])}, ...")
+        contig = self.contig(region.contig)
         if region.start >= self.lengths[contig]:
-            raise DataError(f"{region} is beyond the end of {contig}, which has {self.lengths[contig]:,} bases in {self}")
+            raise DataError(
+                f"{region} is beyond the end of {contig}, which has {self.lengths[contig]:,} bases in {self}"
+            )
         return Interval(contig, region.start, min(region.end, self.lengths[contig]), region.strand)
 
     def _read(self, contig: str, start: int, end: int) -> str:
@@ -123,6 +139,9 @@ class Genome:
         if offset + end - start <= _BLOCK:
             return self._block(contig, number)[offset : offset + end - start]
         return self._read(contig, start, end).upper()
+
+    def reader(self, contig: str) -> Reader:
+        return partial(self.text, contig)
 
     def fetch(self, interval: Interval) -> Bases:
         """Encoded bases, read along the interval's strand."""

@@ -32,8 +32,16 @@ def _read_samples(path: Path) -> Iterator[tuple[str, Counts]]:
         yield re.sub(r"[._]?SJ\.out\.tab(\.gz)?$", "", path.name) or path.resolve().parent.name, _read_star(path)
         return
     table = read_table(path, lambda keys: set(_POSITION) <= set(keys), "chrom, start, end, strand and samples")
-    places = zip(table.texts("chrom"), table.whole_numbers("start"), table.whole_numbers("end"), table.texts("strand"), strict=True)
-    introns = [Interval(chrom, start - 1, end, strand if strand in ("+", "-") else ".") for chrom, start, end, strand in places]
+    places = zip(
+        table.texts("chrom"),
+        table.whole_numbers("start"),
+        table.whole_numbers("end"),
+        table.texts("strand"),
+        strict=True,
+    )
+    introns = [
+        Interval(chrom, start - 1, end, strand if strand in ("+", "-") else ".") for chrom, start, end, strand in places
+    ]
     for sample in table.columns:
         if column_key(sample) not in _POSITION:
             counts: Counts = defaultdict(int)

@@ -4,7 +4,7 @@ import csv
 import math
 import re
 import zipfile
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -50,6 +50,9 @@ class Table:
             raise DataError(f"{self.name} has no column {names[0]!r}. It has {', '.join(self.columns)}.")
         return [row[index].strip() for row in self.rows]
 
+    def texts_or_blank(self, *names: str) -> list[str]:
+        return [""] * len(self.rows) if self.find(*names) is None else self.texts(*names)
+
     def error(self, row: int, column: str, value: str, wanted: str) -> DataError:
         return DataError(f"{self.name}, line {self.lines[row]}: {column} must be {wanted}, not {value[:40]!r}")
 
@@ -62,19 +65,23 @@ class Table:
             try:
                 plain = text.replace(",", ".").replace("\u2212", "-").removesuffix("%")
                 values.append(math.nan if text.lower() in _MISSING else float(plain))
+                if math.isinf(values[-1]):
+                    raise ValueError
             except ValueError:
                 raise self.error(row, names[0], text, "a number, or empty") from None
         return values
 
-    def whole_numbers(self, *names: str) -> list[int]:
-        """A column of counts or positions, which may have thousands separators."""
-        values = []
-        for row, text in enumerate(self.texts(*names)):
+    def whole_number(self, row: int, column: str, text: str) -> int:
+        """A count or position, which may have thousands separators."""
+        digits = text
+        if not text.isdecimal():
             digits = re.sub(r"\D", "", text) if _GROUPED.fullmatch(text) else re.sub(r"[.,]00?$", "", text)
-            if not digits.isdecimal() or len(digits) > 18:
-                raise self.error(row, names[0], text, "a whole number with all its digits")
-            values.append(int(digits))
-        return values
+        if not digits.isdecimal() or len(digits) > 18:
+            raise self.error(row, column, text, "a whole number with all its digits")
+        return int(digits)
+
+    def whole_numbers(self, *names: str) -> list[int]:
+        return [self.whole_number(row, names[0], text) for row, text in enumerate(self.texts(*names))]
 
 
 def _delimited(path: Path, delimiter: str) -> Rows:
@@ -83,7 +90,9 @@ def _delimited(path: Path, delimiter: str) -> Rows:
         for cells in reader:
             yield reader.line_num, cells
     except csv.Error as error:
-        raise DataError(f"{path}, line {reader.line_num}: {error}. Check its quotation marks, or save it again.") from error
+        raise DataError(
+            f"{path}, line {reader.line_num}: {error}. Check its quotation marks, or save it again."
+        ) from error
 
 
 def sheets(path: Path) -> Iterator[tuple[str, Rows]]:
@@ -134,22 +143,24 @@ def read_tables(path: PathLike, is_header: IsHeader, wanted: str) -> dict[str, T
     """
     file = existing_file(path, "table")
     if is_workbook(file):
-        found = {title: table for title, rows in sheets(file) if (table := _table(f"{file}, sheet {title}", rows, is_header))}
+        found = {
+            title: table for title, rows in sheets(file) if (table := _table(f"{file}, sheet {title}", rows, is_header))
+        }
     else:
-        found = {"": table for delimiter in _header_delimiters(file, is_header)[:1] if (table := _table(str(file), _delimited(file, delimiter), is_header))}
+        delimiter = _delimiter(file, is_header)
+        table = _table(str(file), _delimited(file, delimiter), is_header) if delimiter else None
+        found = {"": table} if table else {}
     if not found:
         raise DataError(f"{file} has no header row with {wanted}")
     return found
 
 
-def _header_delimiters(path: Path, is_header: IsHeader) -> Sequence[str]:
-    """The delimiters that give a header, the one that gives the widest first."""
+def _delimiter(path: Path, is_header: IsHeader) -> str | None:
+    """The delimiter that gives the widest header, if any gives one."""
     lines = list(islice(text_lines(path), _TITLE_ROWS))
-    widths = {
-        delimiter: max((len(cells) for line in lines if is_header({*map(column_key, cells := _cells(line, delimiter))})), default=0)
-        for delimiter in "\t,;"
-    }
-    return sorted((delimiter for delimiter in widths if widths[delimiter]), key=lambda delimiter: -widths[delimiter])
+    splits = ((delimiter, _cells(line, delimiter)) for delimiter in "\t,;" for line in lines)
+    headers = [(delimiter, cells) for delimiter, cells in splits if is_header({*map(column_key, cells)})]
+    return max(headers, key=lambda header: len(header[1]))[0] if headers else None
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -160,5 +171,7 @@ def read_table(path: PathLike, is_header: IsHeader, wanted: str) -> Table:
     """As `read_tables`, for a file that must hold one table."""
     tables = read_tables(path, is_header, wanted)
     if len(tables) > 1:
-        raise DataError(f"{path} has several sheets with {wanted} ({', '.join(tables)}). Save the one to use by itself.")
+        raise DataError(
+            f"{path} has several sheets with {wanted} ({', '.join(tables)}). Save the one to use by itself."
+        )
     return next(iter(tables.values()))

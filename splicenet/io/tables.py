@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 from splicenet.io.files import PathLike, is_gzip_name, output_stream
 
@@ -15,8 +15,13 @@ WriteRows = Callable[[Sequence[Row]], None]
 Columns = Mapping[str, type]
 """Each column's name and type: `str`, `int` or `float`. A value of None is missing."""
 
-_FORMULA = re.compile(r"[=@]|[-+](?![\d.]*$)")
+_FORMULA = re.compile(r"[=@]|[-+](?![\d.,]*([eE][-+]?\d+)?%?$)")
 _NEEDS_QUOTES = re.compile(r'[\t\n\r"]')
+
+
+def column_types(row: type) -> dict[str, type]:
+    """The columns of a `NamedTuple`."""
+    return {name: (get_args(kind) or (kind,))[0] for name, kind in row.__annotations__.items()}
 
 
 def cell_text(text: str, separator: str = "\t") -> str:
@@ -53,20 +58,28 @@ def row_formatter(
 
 
 @contextmanager
+def text_output(path: PathLike) -> Iterator[Any]:
+    """A binary file, gzipped if its name says so."""
+    with (
+        output_stream(path) as stream,
+        gzip.GzipFile("", "wb", 6, stream, mtime=0) if is_gzip_name(path) else nullcontext(stream) as file,
+    ):
+        yield file
+
+
+@contextmanager
 def _text_writer(path: PathLike, columns: Columns, float_format: str) -> Iterator[WriteRows]:
 
     separator = "," if str(path).lower().endswith(".csv") else "\t"
     escape = partial(cell_text, separator=separator)
     format_row = row_formatter(columns.values(), separator=separator, escape=escape, float_format=float_format)
-    with output_stream(path) as stream:
-        packed = gzip.GzipFile("", "wb", 6, stream, mtime=0) if is_gzip_name(path) else nullcontext(stream)
-        with packed as file:
+    with text_output(path) as file:
 
-            def write(rows: Sequence[Row]) -> None:
-                file.write("\n".join([*map(format_row, rows), ""]).encode("utf-8", "surrogateescape"))
+        def write(rows: Sequence[Row]) -> None:
+            file.write("\n".join([*map(format_row, rows), ""]).encode("utf-8", "surrogateescape"))
 
-            file.write((separator.join(map(escape, columns)) + "\n").encode())
-            yield write
+        file.write((separator.join(map(escape, columns)) + "\n").encode())
+        yield write
 
 
 @contextmanager
@@ -92,19 +105,23 @@ def table_writer(
 ) -> Iterator[WriteRows]:
     """Yield a function that writes rows: CSV or Parquet if `path` says so, else TSV. Parquet keeps `provenance`."""
     parquet = str(path).lower().endswith(".parquet")
-    with _parquet_writer(path, columns, provenance or {}) if parquet else _text_writer(path, columns, float_format) as write:
+    with (
+        _parquet_writer(path, columns, provenance or {})
+        if parquet
+        else _text_writer(path, columns, float_format) as write
+    ):
         yield write
 
 
-def write_table(path: PathLike, rows: Sequence[Mapping[str, Any]]) -> None:
+def write_table(path: PathLike, rows: Sequence[Mapping[str, Any]], *, columns: Sequence[str] = ()) -> None:
     """Write a small table whose rows are mappings. Absent keys and NaN are missing values."""
-    names = list(dict.fromkeys(name for row in rows for name in row))
+    names = columns or list(dict.fromkeys(name for row in rows for name in row))
     cells = [[None if (value := row.get(name)) != value else value for name in names] for row in rows]
-    columns: dict[str, type] = {}
+    types: dict[str, type] = {}
     for i, name in enumerate(names):
         present = [row[i] for row in cells if row[i] is not None]
-        columns[name] = next((kind for kind in (str, float) if any(isinstance(value, kind) for value in present)), int)
+        types[name] = next((kind for kind in (str, float) if any(isinstance(value, kind) for value in present)), int)
     for row in cells:
-        row[:] = [str(v) if v is not None and kind is str else v for v, kind in zip(row, columns.values(), strict=True)]
-    with table_writer(path, columns) as write:
+        row[:] = [str(v) if v is not None and kind is str else v for v, kind in zip(row, types.values(), strict=True)]
+    with table_writer(path, types, float_format="%.10g") as write:
         write(cells)

@@ -31,6 +31,8 @@ class Record(NamedTuple):
     """The eight fixed columns, then the rest of the line if there is any."""
     variants: list[Variant]
     """One for each ALT, or one with an ALT of `.`."""
+    size: int
+    """Characters in the line."""
 
 
 class _Tail(io.RawIOBase):
@@ -56,7 +58,7 @@ class VcfReader:
         self.name = "standard input" if path == STANDARD_STREAM else str(path)
         with ExitStack() as self._stack:
             source = os.dup(sys.stdin.fileno()) if path == STANDARD_STREAM else path
-            self._file = self._stack.enter_context(open(source, "rb", buffering=1 << 14))  # noqa: SIM115
+            self._file = self._stack.enter_context(open(source, "rb", buffering=1 << 14))
             self._lines = enumerate(self._read_lines(), 1)
             self.header = self._read_header()
             """Lines without their ends. The last names the columns."""
@@ -151,7 +153,7 @@ class VcfReader:
             chrom, position, _, ref, alts = fields[:5]
             if not position.strip().isdecimal() or len(position) > 18:
                 raise DataError(f"{self.name}, line {number}: POS must be a whole number, not {position[:40]!r}")
-            yield Record(fields, [Variant(chrom, int(position), ref, alt) for alt in alts.split(",")])
+            yield Record(fields, [Variant(chrom, int(position), ref, alt) for alt in alts.split(",")], len(text))
 
 
 def quiet_cyvcf2() -> Any:

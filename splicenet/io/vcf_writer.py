@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from functools import cache
 
 from splicenet.core.errors import DataError
-from splicenet.io.files import PathLike, is_gzip_name, output_path, output_stream
-from splicenet.io.vcf import BGZF_END, quiet_cyvcf2
+from splicenet.io.files import PathLike, is_gzip_name, output_path, output_stream, staged
+from splicenet.io.vcf import BGZF_END, COLUMNS, quiet_cyvcf2
 
 WriteLines = Callable[[Sequence[str]], None]
 
@@ -30,10 +30,21 @@ def info_text(text: str) -> str:
 def header_line(key: str, fields: Mapping[str, object]) -> str:
     """A structured header line. All values but `ID`, `Number` and `Type` are quoted."""
     items = (
-        f"{name}={value}" if name in ("ID", "Number", "Type") else f'{name}="{_RESERVED_IN_QUOTES.sub(_percent, str(value))}"'
+        f"{name}={value}"
+        if name in ("ID", "Number", "Type")
+        else f'{name}="{_RESERVED_IN_QUOTES.sub(_percent, str(value))}"'
         for name, value in fields.items()
     )
     return f"##{key}=<{','.join(items)}>"
+
+
+def info_declaration(tag: str, description: str) -> str:
+    return header_line("INFO", {"ID": tag, "Number": ".", "Type": "String", "Description": description})
+
+
+def new_header(lengths: Mapping[str, int], lines: Sequence[str] = ()) -> list[str]:
+    contigs = [f"##contig=<ID={name},length={length}>" for name, length in lengths.items()]
+    return ["##fileformat=VCFv4.2", *contigs, *lines, "\t".join(COLUMNS)]
 
 
 def with_header_lines(header: Sequence[str], lines: Sequence[str]) -> list[str]:
@@ -90,7 +101,9 @@ def _bcf_writer(path: PathLike, header: Sequence[str]) -> Iterator[WriteLines]:
             try:
                 return parser.variant_from_string(line)  # type: ignore[attr-defined]
             except Exception as error:  # cyvcf2 raises nothing narrower
-                raise DataError(f"BCF cannot hold the record {line[:60]!r}, which does not fit its header. Write VCF.") from error
+                raise DataError(
+                    f"BCF cannot hold the record {line[:60]!r}, which does not fit its header. Write VCF."
+                ) from error
 
         def write(lines: Sequence[str]) -> None:
             for line in lines:
@@ -100,7 +113,9 @@ def _bcf_writer(path: PathLike, header: Sequence[str]) -> Iterator[WriteLines]:
         try:
             declarer = cyvcf2.Writer.from_string(os.devnull, _encode(header).decode())
         except Exception as error:
-            raise DataError("BCF cannot hold the input's header, which is malformed or not UTF-8. Write VCF.") from error
+            raise DataError(
+                "BCF cannot hold the input's header, which is malformed or not UTF-8. Write VCF."
+            ) from error
         yield write
         writer = cyvcf2.Writer.from_string(str(draft), declarer.raw_header, mode="wb")
         declarer.close()
@@ -119,3 +134,12 @@ def vcf_writer(path: PathLike, header: Sequence[str]) -> Iterator[WriteLines]:
     """Yield a function that writes lines of VCF, without their ends, in the format that `path` names."""
     with (_bcf_writer if str(path).lower().endswith(".bcf") else _text_writer)(path, header) as write:
         yield write
+
+
+def index_vcf(path: str) -> None:
+    """Index a sorted file: `.tbi` for bgzipped VCF, and `.csi` for BCF."""
+    import pysam.bcftools
+
+    kind = "csi" if path.lower().endswith(".bcf") else "tbi"
+    with staged(f"{path}.{kind}") as draft:
+        pysam.bcftools.index(f"--{kind}", "--output", str(draft), os.path.abspath(path), catch_stdout=False)

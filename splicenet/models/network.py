@@ -13,6 +13,8 @@ from splicenet.core.encoding import ONE_HOT
 from splicenet.core.errors import DataError, UsageError
 from splicenet.models.spec import ModelSpec, ModuleSpec, Stage
 
+_FOLD_FROM = 10
+
 
 def one_hot(bases: Tensor) -> Tensor:
     """(batch, length) base codes to (batch, 4, length)."""
@@ -20,17 +22,31 @@ def one_hot(bases: Tensor) -> Tensor:
 
 
 def _crop(x: Tensor, length: int) -> Tensor:
-    return x.narrow(-1, (x.shape[-1] - length) // 2, length)
+    return x.narrow(1, (x.shape[1] - length) // 2, length)
 
 
 class _Convolution(nn.Conv1d):
-    """An unpadded 1-D convolution of (batch, channels, 1, length).
-
-    PyTorch has its fast channels-last kernels for four dimensions only.
-    """
+    """An unpadded convolution of (batch, length, channels), the layout that PyTorch's 2-D kernels run fastest in."""
 
     def forward(self, input: Tensor) -> Tensor:
-        return functional.conv2d(input, self.weight.unsqueeze(2), self.bias, dilation=(1, self.dilation[0]))
+        (batch, length, channels), dilation = input.shape, self.dilation[0]
+        if dilation < _FOLD_FROM:
+            x = input.contiguous().unsqueeze(1).permute(0, 3, 1, 2)
+            y = functional.conv2d(x, self.weight.unsqueeze(2), self.bias, dilation=(1, dilation))
+            return y.permute(0, 2, 3, 1).squeeze(1)
+        # Folded into rows of `dilation`, it is a dense convolution down the columns. Widely dilated
+        # kernels have no fast backward pass, and train up to 50 times slower.
+        x = functional.pad(input, (0, 0, 0, -length % dilation)).view(batch, -1, dilation, channels)
+        y = functional.conv2d(x.permute(0, 3, 1, 2), self.weight.unsqueeze(3), self.bias)
+        return y.permute(0, 2, 3, 1).flatten(1, 2)[:, : length - (self.kernel_size[0] - 1) * dilation]
+
+
+class _Norm(nn.BatchNorm2d):
+    """Batch normalisation of (batch, length, channels)."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        x = input.contiguous().unsqueeze(1).permute(0, 3, 1, 2)
+        return super().forward(x).permute(0, 2, 3, 1).squeeze(1)
 
 
 class _Unit(nn.Module):
@@ -38,16 +54,16 @@ class _Unit(nn.Module):
         super().__init__()
         size = spec.channels
         self.residual = spec.residual
-        self.activate = nn.LeakyReLU(spec.leak, inplace=True) if spec.leak else nn.ReLU(inplace=True)
-        self.norm1 = nn.BatchNorm2d(size, eps=spec.norm_epsilon)
+        self.activate = nn.LeakyReLU(spec.leak) if spec.leak else nn.ReLU()
+        self.norm1 = _Norm(size, eps=spec.norm_epsilon)
         self.conv1 = _Convolution(size, size, stage.width, dilation=stage.dilation)
-        self.norm2 = nn.BatchNorm2d(size, eps=spec.norm_epsilon)
+        self.norm2 = _Norm(size, eps=spec.norm_epsilon)
         self.conv2 = _Convolution(size, size, stage.width, dilation=stage.dilation)
 
     def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = self.conv1(self.activate(self.norm1(x)))
-        y = self.conv2(self.activate(self.norm2(y)))
-        return y + _crop(x, y.shape[-1]) if self.residual else y
+        middle = self.conv1(self.activate(self.norm1(x)))
+        y: Tensor = self.conv2(self.activate(self.norm2(middle)))
+        return y + _crop(x, y.shape[1]) if self.residual else y
 
 
 class Network(nn.Module):
@@ -66,14 +82,14 @@ class Network(nn.Module):
     def forward(self, sequence: Tensor) -> Tensor:
         length = sequence.shape[-1] - 2 * self.context
         skips = dict(zip(self.spec.taps, self.skips, strict=True))
-        x = sequence.unsqueeze(2).contiguous(memory_format=torch.channels_last)
+        x = sequence.transpose(1, 2)
         tapped = []
         for depth, layer in enumerate([self.stem, *self.units]):
             x = layer(x)
             if depth in skips:
                 tapped.append(skips[depth](_crop(x, length)))
         logits: Tensor = self.head(sum(tapped[1:], tapped[0]) if tapped else x)
-        return logits.squeeze(2)
+        return logits.transpose(1, 2)
 
     @torch.no_grad()
     def calibrate(self, scale: Tensor, offset: Tensor) -> None:
@@ -104,7 +120,9 @@ class UserNetwork(nn.Module):
     def forward(self, sequence: Tensor) -> Tensor:
         logits: Tensor = self.module(sequence)
         if logits.ndim != 3 or logits.shape[1] != len(self.scale):
-            raise UsageError(f"the module gave logits of shape {tuple(logits.shape)}, not (batch, {len(self.scale)}, length)")
+            raise UsageError(
+                f"the module gave logits of shape {tuple(logits.shape)}, not (batch, {len(self.scale)}, length)"
+            )
         return logits * self.scale[:, None] + self.offset[:, None]
 
     def calibrate(self, scale: Tensor, offset: Tensor) -> None:
@@ -126,5 +144,7 @@ def build(spec: ModelSpec | ModuleSpec, tensors: Mapping[str, NDArray[Any]] | No
 def stored_tensors(state: Mapping[str, Tensor]) -> dict[str, NDArray[Any]]:
     """A copy of a `state_dict`, as a model folder holds it."""
     return {
-        name: value.detach().cpu().numpy().copy() for name, value in state.items() if not name.endswith("num_batches_tracked")
+        name: value.detach().cpu().numpy().copy()
+        for name, value in state.items()
+        if not name.endswith("num_batches_tracked")
     }

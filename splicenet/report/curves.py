@@ -4,18 +4,21 @@ from collections.abc import Mapping, Sequence
 
 from matplotlib.figure import Figure
 
+from splicenet.report.style import styled
+
 History = Sequence[Mapping[str, float]]
 
 _PANELS = {
     "Loss": {"train_loss": "training", "val_loss": "validation"},
     "Validation accuracy": {"val_top_k": "top-k", "val_pr_auc": "PR-AUC"},
-    "Learning rate": {"lr": None},
+    "Learning rate": {"lr": ""},
 }
 
 
+@styled
 def training_curves(histories: Sequence[History]) -> Figure:
     """Loss, accuracy and learning rate by step, with a line for each member of the ensemble."""
-    figure = Figure(figsize=(11, 3.2), layout="constrained")
+    figure = Figure(figsize=(11, 3.2))
     for axes, (title, series) in zip(figure.subplots(1, len(_PANELS)), _PANELS.items(), strict=True):
         for colour, (key, label) in enumerate(series.items()):
             for member, history in enumerate(histories):
@@ -23,5 +26,5 @@ def training_curves(histories: Sequence[History]) -> Figure:
                 axes.plot(steps, values, ".-", color=f"C{colour}", label=None if member else label)
         axes.set(title=title, xlabel="step")
         if len(series) > 1:
-            axes.legend(frameon=False)
+            axes.legend()
     return figure

@@ -22,6 +22,8 @@ class Alignment:
     """(targets, columns) indices into the tracks."""
     offset: Array
     """(targets, columns) reference offsets. An inserted base has that of the base before it."""
+    gap: Array
+    """(targets,): the placement that was chosen."""
     pooled: Array | None
     """(targets, columns): the base before an insertion and those inserted, if they count as one."""
 
@@ -29,7 +31,9 @@ class Alignment:
 def gather(tracks: Array, index: Array) -> Array:
     """`tracks[..., index]`."""
     xp = array_namespace(tracks)
-    return xp.reshape(xp.take(tracks, xp.reshape(index, (-1,)), axis=tracks.ndim - 1), (*tracks.shape[:-1], *index.shape))
+    return xp.reshape(
+        xp.take(tracks, xp.reshape(index, (-1,)), axis=tracks.ndim - 1), (*tracks.shape[:-1], *index.shape)
+    )
 
 
 def _columns(windows: Windows, like: Array) -> Windows:
@@ -47,7 +51,10 @@ def _best_gaps(mean: Array, windows: Windows) -> Array:
     moves = beside(np.arange(windows.slack.max()), mean)
 
     def shared(ref: Array, alt: Array) -> Array:
-        ref, alt = (xp.where(moves < w.slack, at + w.step * offset, mean.shape[-1] - 1) for at, offset in ((w.ref_at, ref), (w.alt_at, alt)))
+        ref, alt = (
+            xp.where(moves < w.slack, at + w.step * offset, mean.shape[-1] - 1)
+            for at, offset in ((w.ref_at, ref), (w.alt_at, alt))
+        )
         return xp.sum(xp.minimum(gather(mean, ref), gather(mean, alt)), axis=0)
 
     place = w.gap + moves
@@ -67,4 +74,6 @@ def align(mean: Array, windows: Windows) -> Alignment:
     offset = xp.where(new, gap - 1, column - after * w.inserted)
     ref = xp.where(unused | new, nowhere, w.ref_at + w.step * offset)
     alt = xp.where(unused | gone, nowhere, w.alt_at + w.step * (column - after * w.deleted))
-    return Alignment(ref, alt, offset, (w.pooled > 0) & (offset == gap - 1) if windows.pooled.any() else None)
+    return Alignment(
+        ref, alt, offset, gap[:, 0], (w.pooled > 0) & (offset == gap - 1) if windows.pooled.any() else None
+    )

@@ -7,7 +7,8 @@ import numpy as np
 from array_api_compat import array_namespace
 from numpy.typing import NDArray
 
-from splicenet.engine.backend import Array, beside, to_host
+from splicenet.core.ragged import offsets
+from splicenet.engine.backend import Array, beside
 from splicenet.engine.predictor import Tracks
 from splicenet.scoring.alignment import Alignment, align, gather
 from splicenet.scoring.windows import Windows
@@ -25,6 +26,13 @@ class Deltas:
     masked_score: NDArray[Any]
     spread: NDArray[Any]
     """(targets,). The spread of one member is NaN."""
+    raw: NDArray[Any]
+    """(targets, 2): a baseline's own REF and ALT scores at the largest delta, else NaN."""
+    gap: NDArray[Any]
+    """(targets,): the offset at which bases are gained or lost."""
+    first_column: NDArray[Any]
+    columns: NDArray[Any]
+    """(2, 2, all columns): the lined-up REF and ALT tracks. A target's begin at its `first_column`."""
 
 
 def _aligned(tracks: Array, alignment: Alignment) -> tuple[Array, Array]:
@@ -37,7 +45,7 @@ def _aligned(tracks: Array, alignment: Alignment) -> tuple[Array, Array]:
     return ref, alt
 
 
-def _reduce(members: Array, mean: Array, annotated: Array, windows: Windows, mask: bool) -> list[Array]:
+def _reduce(tracks: Tracks, mean: Array, annotated: Array, windows: Windows, mask: bool) -> list[Array]:
     xp = array_namespace(mean)
     alignment = align(mean, windows)
     is_site = gather(annotated, xp.where(alignment.ref < annotated.shape[-1], alignment.ref, annotated.shape[-1] - 1))
@@ -45,34 +53,59 @@ def _reduce(members: Array, mean: Array, annotated: Array, windows: Windows, mas
     def masked(change: Array) -> Array:
         return change * ((change < 0) == is_site)
 
+    def at_best(values: Array) -> Array:
+        return xp.reshape(xp.permute_dims(xp.take_along_axis(values, best, axis=2), (1, 0, 2)), (-1, 4))
+
     ref, alt = _aligned(mean, alignment)
     change = alt - ref
     kept = masked(change)
     change = kept if mask else change
     best = xp.stack([xp.argmax(change, axis=-1), xp.argmin(change, axis=-1)], axis=-1)
-    offset = xp.broadcast_to(alignment.offset, change.shape)
-    delta, offset, ref, alt = (
-        xp.reshape(xp.permute_dims(xp.take_along_axis(values, best, axis=2), (1, 0, 2)), (-1, 4))
-        for values in (change, offset, ref, alt)
-    )
-    delta = delta * beside(np.array([1, -1, 1, -1], dtype=np.float32), delta)
+    delta = at_best(change) * beside(np.array([1, -1, 1, -1], dtype=np.float32), change)
     masked_score = xp.max(xp.abs(kept), axis=(0, 2))
-    spread = xp.full_like(masked_score, np.nan)
-    if members.shape[0] > 1:
-        each_ref, each_alt = _aligned(members, alignment)
+    spread, raw = xp.full_like(masked_score, np.nan), xp.full_like(delta[:, :2], np.nan)
+    if tracks.members.shape[0] > 1:
+        each_ref, each_alt = _aligned(tracks.members, alignment)
         each = masked(each_alt - each_ref) if mask else each_alt - each_ref
         spread = xp.std(xp.max(xp.abs(each), axis=(1, 3)), axis=0)
-    return [xp.where(delta > 0, delta, 0.0), offset, ref, alt, masked_score, spread]
+    if tracks.raw is not None:
+        largest = xp.argmax(delta, axis=1, keepdims=True)
+        pair = (at_best(gather(tracks.raw, index)) for index in (alignment.ref, alignment.alt))
+        raw = xp.concat([xp.take_along_axis(values, largest, axis=1) for values in pair], axis=1)
+    offset = at_best(xp.broadcast_to(alignment.offset, change.shape))
+    columns = xp.reshape(xp.stack([ref, alt]), (2, 2, -1))
+    return [
+        xp.where(delta > 0, delta, 0.0),
+        offset,
+        at_best(ref),
+        at_best(alt),
+        masked_score,
+        spread,
+        raw,
+        alignment.gap,
+        columns,
+    ]
 
 
-def largest_deltas(tracks: Tracks, windows: Windows, annotated: NDArray[np.bool_], *, mask: bool) -> Deltas:
-    """With `mask`, gains at annotated sites and losses at others are 0 before any maximum is taken."""
+def _with_blank(tracks: Array, value: float) -> Array:
+    xp = array_namespace(tracks)
+    return xp.concat([tracks, xp.full_like(tracks[..., :1], value)], axis=-1)
+
+
+def largest_deltas(tracks: Tracks, windows: Windows, annotated: NDArray[np.bool_], *, mask: bool) -> list[Array]:
+    """The fields of `Deltas`. With `mask`, gains at annotated sites and losses at others are 0 before any maximum."""
     xp = array_namespace(tracks.members)
-    members = xp.concat([tracks.members, xp.zeros_like(tracks.members[..., :1])], axis=-1)
-    mean, sites = xp.mean(members, axis=0), beside(np.pad(annotated, ((0, 0), (0, 1))), members)
+    tracks = Tracks(_with_blank(tracks.members, 0), None if tracks.raw is None else _with_blank(tracks.raw, np.nan))
+    mean, sites = tracks.mean, beside(np.pad(annotated, ((0, 0), (0, 1))), tracks.members)
     # Windows are padded to a common length, so only those within a factor of two go together.
-    size_class = np.frexp(windows.length + windows.inserted)[1]
-    groups = [np.flatnonzero(size_class == size) for size in np.unique(size_class)]
-    parts = [_reduce(members, mean, sites, windows.take(rows), mask) for rows in groups]
+    widths = windows.length + windows.inserted
+    groups = [np.flatnonzero(np.frexp(widths)[1] == size) for size in np.unique(np.frexp(widths)[1])]
+    *fields, columns = zip(*(_reduce(tracks, mean, sites, windows.take(rows), mask) for rows in groups), strict=True)
     order = np.argsort(np.concatenate(groups))
-    return Deltas(*(to_host(xp.concat(field))[order] for field in zip(*parts, strict=True)))
+    first_column = offsets(np.concatenate([np.full(len(rows), widths[rows].max()) for rows in groups]))[order]
+    rows = beside(order, mean)
+    return [
+        *(xp.take(xp.concat(field), rows, axis=0) for field in fields),
+        beside(first_column, mean),
+        xp.concat(columns, axis=2),
+    ]

@@ -1,6 +1,8 @@
 """`Effect`: one row of `predict`'s output."""
 
-from typing import NamedTuple, get_args
+from typing import NamedTuple
+
+from splicenet.io.tables import column_types
 
 OK = "ok"
 REF_MISMATCH = "ref_mismatch"
@@ -9,9 +11,6 @@ UNKNOWN_CONTIG = "unknown_contig"
 UNSUPPORTED_ALLELE = "unsupported_allele"
 TOO_LONG = "too_long"
 
-EVENTS = ("ag", "al", "dg", "dl")
-"""Acceptor gain, acceptor loss, donor gain and donor loss."""
-
 
 class Effect(NamedTuple):
     """What one allele does to one transcript, or in `status` why it has no score.
@@ -19,10 +18,10 @@ class Effect(NamedTuple):
     Positions are 1-based. None is missing, and never stands for 0.
     """
 
-    chrom: str
-    pos: int
-    ref: str
-    alt: str
+    chrom: str | None
+    pos: int | None
+    ref: str | None
+    alt: str | None
     gene: str | None
     transcript: str | None
     strand: str | None
@@ -46,6 +45,17 @@ class Effect(NamedTuple):
     alt_dl: float | None = None
     masked_score: float | None = None
     spread: float | None = None
+    raw_ref: float | None = None
+    raw_alt: float | None = None
+    evidence: str | None = None
+    hgvs_c: str | None = None
+    consequence: str | None = None
+    size: int | None = None
+    frame: str | None = None
+    exon: int | None = None
+    intron: int | None = None
+    nmd: str | None = None
+    note: str | None = None
 
 
-COLUMNS: dict[str, type] = {name: (get_args(kind) or (kind,))[0] for name, kind in Effect.__annotations__.items()}
+COLUMNS = column_types(Effect)

@@ -2,16 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from splicenet.io.tables import row_formatter
-from splicenet.io.vcf_writer import header_line, info_text
+from splicenet.io.tables import Columns, row_formatter
+from splicenet.io.vcf_writer import header_line, info_declaration, info_text
 from splicenet.scoring.effect import COLUMNS, OK, Effect
 
-_FIELDS = list(COLUMNS)[3:]
 _SPLICEAI_FIELDS = "ALLELE|SYMBOL|DS_AG|DS_AL|DS_DG|DS_DL|DP_AG|DP_AL|DP_DG|DP_DL"
-
-
-def _declaration(tag: str, description: str) -> str:
-    return header_line("INFO", {"ID": tag, "Number": ".", "Type": "String", "Description": description})
 
 
 class NativeInfo:
@@ -19,13 +14,14 @@ class NativeInfo:
 
     tags: tuple[str, ...] = ("SpliceNet",)
 
-    def __init__(self) -> None:
-        types = [COLUMNS[name] for name in _FIELDS]
+    def __init__(self, columns: Columns = COLUMNS) -> None:
+        self._fields = list(columns)[3:]
+        types = [columns[name] for name in self._fields]
         self._entry = row_formatter(types, separator="|", escape=info_text, float_format="%.4f")
 
     def declarations(self) -> list[str]:
-        names = "|".join(["ALLELE", *map(str.upper, _FIELDS[1:])])
-        return [_declaration("SpliceNet", f"Splicing effect of each allele on each transcript. Format: {names}")]
+        names = "|".join(["ALLELE", *map(str.upper, self._fields[1:])])
+        return [info_declaration("SpliceNet", f"Splicing effect of each allele on each transcript. Format: {names}")]
 
     def header_lines(self, provenance: Mapping[str, object]) -> list[str]:
         return [*self.declarations(), header_line("SpliceNetRun", {"ID": self.tags[0], **provenance})]
@@ -44,15 +40,26 @@ class SpliceAiInfo(NativeInfo):
             "Delta scores (DS) and delta positions (DP) for acceptor gain (AG), acceptor loss (AL), donor gain (DG) "
             f"and donor loss (DL), written by SpliceNet. Format: {_SPLICEAI_FIELDS}"
         )
-        return [_declaration(self.tags[0], scores), _declaration(self.tags[1], "Why an allele has no score. Format: ALLELE|STATUS")]
+        return [
+            info_declaration(self.tags[0], scores),
+            info_declaration(self.tags[1], "Why an allele has no score. Format: ALLELE|STATUS"),
+        ]
 
     def text(self, effects: Sequence[Effect]) -> str:
         scored, unscored = [], []
         for e in effects:
             if e.status == OK:
-                places = "|".join([str((place or 0) - e.pos) for place in (e.pos_ag, e.pos_al, e.pos_dg, e.pos_dl)])
+                places = "|".join(
+                    [str((place or 0) - (e.pos or 0)) for place in (e.pos_ag, e.pos_al, e.pos_dg, e.pos_dl)]
+                )
                 deltas = f"{e.ds_ag:.2f}|{e.ds_al:.2f}|{e.ds_dg:.2f}|{e.ds_dl:.2f}"
-                scored.append(f"{info_text(e.alt)}|{info_text(e.gene or '')}|{deltas}|{places}")
+                scored.append(f"{info_text(e.alt or '')}|{info_text(e.gene or '')}|{deltas}|{places}")
             else:
-                unscored.append(f"{info_text(e.alt)}|{e.status}")
-        return ";".join([f"{tag}={','.join(entries)}" for tag, entries in zip(self.tags, (scored, unscored), strict=True) if entries])
+                unscored.append(f"{info_text(e.alt or '')}|{e.status}")
+        return ";".join(
+            [
+                f"{tag}={','.join(entries)}"
+                for tag, entries in zip(self.tags, (scored, unscored), strict=True)
+                if entries
+            ]
+        )

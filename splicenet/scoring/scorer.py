@@ -3,56 +3,76 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
-import numpy as np
-
 from splicenet import __version__
 from splicenet.core.variant import Variant
-from splicenet.engine.predictor import Predictor, Tracks
+from splicenet.engine.predictor import Predictor
 from splicenet.io.annotation import Annotation
 from splicenet.io.genome import Genome
+from splicenet.io.hgvs import NameResolver, Unplaced
 from splicenet.scoring.deltas import Deltas, largest_deltas
-from splicenet.scoring.effect import OK, Effect
-from splicenet.scoring.targets import Target, Targets
-from splicenet.scoring.windows import Run, Windows, group_runs, make_batch
+from splicenet.scoring.effect import Effect
+from splicenet.scoring.profile import Profile
+from splicenet.scoring.rows import Rows, profile_of
+from splicenet.scoring.targets import Query, Target, Targets
+from splicenet.scoring.windows import Run, group_runs, make_batch
 
 CHUNK = 16_384
 """Alleles that are sorted and planned together. Unsorted input shares work only within a chunk."""
+
+_NO_SCORES = [None] * (len(Effect._field_defaults) - 1)
 
 Payload = TypeVar("Payload")
 Progress = Callable[[int], object]
 
 
+def _no_progress(alleles: int) -> None:
+    pass
+
+
 @dataclass
 class _Chunk(Generic[Payload]):
     payload: Payload
-    variants: Sequence[Variant]
+    queries: Sequence[Query]
     found: list[list[Target] | str]
     values: dict[Target, list[Any]] = field(default_factory=dict)
     batches: int = 0
 
     def effects(self) -> list[list[Effect]]:
-        values = self.values
-        return [
-            [Effect(*variant, None, None, None, found)]
-            if isinstance(found, str)
-            else [Effect(*variant, (t := target.transcript).gene, t.id, t.strand, OK, *values[target]) for target in found]
-            for variant, found in zip(self.variants, self.found, strict=True)
-        ]
+        results, values, make = [], self.values, Effect._make
+        for query, found in zip(self.queries, self.found, strict=True):
+            variant = (query if isinstance(query, Variant) else query.variant) or (None, None, None, None)
+            if not isinstance(found, str):
+                results.append([make([*variant, *values[target]]) for target in found])
+            else:
+                note = query.note if isinstance(query, Unplaced) else None
+                results.append([make([*variant, None, None, None, found, *_NO_SCORES, note])])
+        return results
 
 
 class Scorer:
     """Scores variants against one genome, annotation and model. `splicenet.open_scorer` makes one."""
 
     def __init__(
-        self, predictor: Predictor, genome: Genome, annotation: Annotation, *, distance: int, mask: bool = False, as_spliceai: bool = False
+        self,
+        predictor: Predictor,
+        genome: Genome,
+        annotation: Annotation,
+        *,
+        distance: int,
+        mask: bool = False,
+        as_spliceai: bool = False,
     ) -> None:
         self.predictor, self.genome, self.annotation = predictor, genome, annotation
         self.distance, self.mask, self.as_spliceai = distance, mask, as_spliceai
         # SpliceAI's format rounds to two decimals, which must not be a second rounding that shows.
         self.decimals = 6 if as_spliceai else 4
+        self.resolver = NameResolver(genome, annotation)
+        self.calibration = predictor.calibration(distance, mask)
+        self._rows = Rows(genome, self.calibration, decimals=self.decimals, as_spliceai=as_spliceai)
 
     def __enter__(self) -> "Scorer":
         return self
@@ -75,17 +95,34 @@ class Scorer:
             "Format": "spliceai" if self.as_spliceai else "splicenet",
         }
 
-    def score(self, variants: Iterable[tuple[str, int, str, str]]) -> list[Effect]:
-        """One effect for each `(chrom, pos, ref, alt)` and transcript, in input order. `pos` is 1-based."""
-        alleles = (Variant(str(chrom), int(pos), ref, alt) for chrom, pos, ref, alt in variants)
-        chunks = ((None, chunk) for chunk in iter(lambda: list(islice(alleles, CHUNK)), []))
-        return [effect for _, results in self.stream(chunks) for effects in results for effect in effects]
+    def place(self, variant: str | tuple[str, int, str, str]) -> Query:
+        """A name such as `ABCA4:c.5461-10T>C`, or `(chrom, pos, ref, alt)` with a 1-based `pos`, ready to score."""
+        if isinstance(variant, str):
+            return self.resolver.place(variant)
+        chrom, pos, ref, alt = variant
+        return Variant(str(chrom), int(pos), ref, alt)
+
+    def score(self, variants: Iterable[str | tuple[str, int, str, str]]) -> list[Effect]:
+        """One effect for each variant and transcript, in input order. Variants are as `place` takes them."""
+        queries = map(self.place, [variants] if isinstance(variants, str) else variants)
+        return [effect for effects in self.score_each(queries) for effect in effects]
+
+    def score_each(self, queries: Iterable[Query], progress: Progress = _no_progress) -> Iterator[list[Effect]]:
+        """The effects of each query in turn."""
+        rest = iter(queries)
+        for _, results in self.stream(
+            ((None, chunk) for chunk in iter(lambda: list(islice(rest, CHUNK)), [])), progress
+        ):
+            yield from results
+
+    def new_targets(self) -> Targets:
+        return Targets(self.genome, self.annotation, distance=self.distance, as_spliceai=self.as_spliceai)
 
     def stream(
-        self, chunks: Iterable[tuple[Payload, Sequence[Variant]]], progress: Progress = lambda alleles: None
+        self, chunks: Iterable[tuple[Payload, Sequence[Query]]], progress: Progress = _no_progress
     ) -> Iterator[tuple[Payload, list[list[Effect]]]]:
         """Each chunk's payload with the effects of each of its variants. The next is read while one is scored."""
-        targets = Targets(self.genome, self.annotation, distance=self.distance, as_spliceai=self.as_spliceai)
+        targets = self.new_targets()
         waits: deque[Callable[[], None]] = deque()
         previous: _Chunk[Payload] | None = None
 
@@ -95,7 +132,7 @@ class Scorer:
             return chunk.payload, chunk.effects()
 
         for payload, variants in chunks:
-            chunk = _Chunk(payload, variants, [targets.find(variant) for variant in variants])
+            chunk = _Chunk(payload, variants, [targets.of(query) for query in variants])
             targets.check_build()
             distinct = dict.fromkeys(target for found in chunk.found if not isinstance(found, str) for target in found)
             progress(len(variants) - len(distinct))
@@ -109,40 +146,33 @@ class Scorer:
         if previous:
             yield finish(previous)
 
-    def _submit(self, runs: list[Run], chunk: _Chunk[Any], progress: Progress) -> Callable[[], None]:
+    def profiles(self, targets: Iterable[Target]) -> dict[Target, Profile]:
+        """The whole tracks of some targets."""
+
+        def start(runs: list[Run]) -> Callable[[], dict[Target, Profile]]:
+            wait, own = self._deltas(runs), [target for run in runs for target in run.targets]
+            return lambda: dict(zip(own, map(partial(profile_of, deltas=wait()), own, range(len(own))), strict=True))
+
+        batches = group_runs(dict.fromkeys(targets), self.predictor.context, self.predictor.limits)
+        return {
+            target: profile for part in self.predictor.ahead(map(start, batches)) for target, profile in part.items()
+        }
+
+    def _deltas(self, runs: list[Run]) -> Callable[[], Deltas]:
+        """Start on one batch of targets."""
         batch, windows, annotated = make_batch(runs, self.genome, self.predictor.context)
+        wait = self.predictor.submit(
+            batch, partial(largest_deltas, windows=windows, annotated=annotated, mask=self.mask)
+        )
+        return lambda: Deltas(*wait())
 
-        def reduce(tracks: Tracks) -> Deltas:
-            return largest_deltas(tracks, windows, annotated, mask=self.mask)
-
-        wait = self.predictor.submit(batch, reduce)
+    def _submit(self, runs: list[Run], chunk: _Chunk[Any], progress: Progress) -> Callable[[], None]:
+        wait, targets = self._deltas(runs), [target for run in runs for target in run.targets]
         chunk.batches += 1
 
         def collect() -> None:
-            rows = self._rows(wait(), windows)
-            chunk.values.update(zip((target for run in runs for target in run.targets), rows, strict=True))
+            chunk.values.update(zip(targets, self._rows.values(targets, wait()), strict=True))
             chunk.batches -= 1
-            progress(len(rows))
+            progress(len(targets))
 
         return collect
-
-    def _rows(self, deltas: Deltas, windows: Windows) -> list[list[Any]]:
-        """The values of each target's `Effect`, from `score` on."""
-
-        def rounded(values: Any) -> Any:
-            return np.round(values.astype(np.float64), self.decimals)
-
-        delta = rounded(deltas.delta)
-        # SpliceAI's format has a position even for a delta of 0.
-        shown = (delta > 0) | self.as_spliceai
-        pairs = rounded(np.stack([deltas.ref, deltas.alt], axis=2).reshape(-1, 8))
-        columns = [
-            delta.max(axis=1),
-            delta,
-            np.where(shown, windows.lo[:, None] + deltas.offset + 1, None),  # type: ignore[call-overload]
-            np.where(np.repeat(shown, 2, axis=1), pairs, None),  # type: ignore[call-overload]
-            rounded(deltas.masked_score),
-            np.where(np.isnan(deltas.spread), None, rounded(deltas.spread)),  # type: ignore[call-overload]
-        ]
-        rows: list[list[Any]] = np.column_stack(columns).tolist()
-        return rows

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -10,9 +9,8 @@ import numpy as np
 from splicenet.core.encoding import Bases, Floats, N
 from splicenet.core.interval import Interval
 from splicenet.core.transcript import Transcript
-from splicenet.engine.backend import to_host
 from splicenet.engine.batch import Batch
-from splicenet.engine.predictor import Predictor, Tracks
+from splicenet.engine.predictor import Predictor
 from splicenet.io.genome import Genome
 from splicenet.scoring.windows import gene_bounds
 
@@ -49,7 +47,9 @@ def split(interval: Interval, length: int) -> list[Interval]:
     return [Interval(interval.contig, start, min(start + size, interval.end), interval.strand) for start in starts]
 
 
-def genome_piece(label: Label, genome: Genome, interval: Interval, transcript: Transcript | None, context: int) -> Piece[Label]:
+def genome_piece(
+    label: Label, genome: Genome, interval: Interval, transcript: Transcript | None, context: int
+) -> Piece[Label]:
     gene = gene_bounds(interval, transcript) if transcript else (-context, len(interval) + context)
     return Piece(label, genome.fetch(interval.widened(context)), gene)
 
@@ -58,24 +58,29 @@ def score_pieces(predictor: Predictor, pieces: Iterable[Piece[Label]]) -> Iterat
     """The scores of each piece, in order. A base that is N is no site, and scores 0."""
     context = predictor.context
 
-    def unpack(group: list[Piece[Label]], tracks: Tracks) -> list[Scores[Label]]:
-        own = [piece.bases[context : len(piece.bases) - context] for piece in group]
-        ends = np.cumsum([len(bases) for bases in own])[:-1]
-        scores = np.split(to_host(tracks.mean) * (np.concatenate(own) != N), ends, axis=1)
-        raws = [None] * len(group) if tracks.raw is None else np.split(tracks.raw, ends, axis=1)
-        return [Scores(piece.label, *values) for piece, *values in zip(group, scores, raws, strict=True)]
-
     def submit(group: list[Piece[Label]]) -> Callable[[], list[Scores[Label]]]:
         batch = Batch([piece.bases for piece in group], context, genes=[piece.gene for piece in group])
-        return predictor.submit(batch, partial(unpack, group))
+        wait = predictor.submit(batch, lambda tracks: [tracks.mean] + ([] if tracks.raw is None else [tracks.raw]))
+
+        def unpack() -> list[Scores[Label]]:
+            scores, *raw = wait()
+            own = [piece.bases[context : len(piece.bases) - context] for piece in group]
+            scores = scores * (np.concatenate(own) != N)
+            spans = [slice(start, start + len(bases)) for start, bases in zip(batch.window_offsets, own, strict=True)]
+            return [
+                Scores(piece.label, scores[:, at], raw[0][:, at] if raw else None)
+                for piece, at in zip(group, spans, strict=True)
+            ]
+
+        return unpack
 
     def groups() -> Iterator[list[Piece[Label]]]:
         group: list[Piece[Label]] = []
-        size = 0
+        size, most = 0, predictor.limits.bases
         for piece in pieces:
-            if group and size + len(piece.bases) > predictor.limits.bases:
+            if group and size + len(piece.bases) > most:
                 yield group
-                group, size = [], 0
+                group, size, most = [], 0, predictor.limits.bases
             group.append(piece)
             size += len(piece.bases)
         if group:
@@ -93,7 +98,11 @@ def score_sequences(predictor: Predictor, sequences: Iterable[Bases]) -> Iterato
         for bases in sequences:
             padded = np.pad(bases, context, constant_values=N)
             for part in split(Interval("", 0, len(bases)), piece_length(predictor)):
-                yield Piece(part.end == len(bases), padded[part.start : part.end + 2 * context], (-part.start, len(bases) - part.start))
+                yield Piece(
+                    part.end == len(bases),
+                    padded[part.start : part.end + 2 * context],
+                    (-part.start, len(bases) - part.start),
+                )
 
     parts = []
     for result in score_pieces(predictor, pieces()):

@@ -1,5 +1,6 @@
 """From an allele to the windows that must be scored for it, or to the reason why there are none."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -8,7 +9,10 @@ from splicenet.core.transcript import Transcript
 from splicenet.core.variant import MAX_ALLELE, Change, Variant, normalise
 from splicenet.io.annotation import Annotation
 from splicenet.io.genome import Genome
+from splicenet.io.hgvs import Placed, Unplaced
 from splicenet.scoring import effect
+
+Query = Variant | Placed | Unplaced
 
 _FEWEST_MISMATCHES = 5
 
@@ -27,16 +31,18 @@ class Target(NamedTuple):
     """Bases are gained or lost at some place from `gap` to `gap + slack`."""
     pooled: bool
     """Whether inserted bases count as the base before them, as in SpliceAI."""
+    change: Change
+    """The whole change, normalised, which gives it its name."""
     transcript: Transcript
 
 
 def native_target(change: Change, transcript: Transcript, distance: int) -> Target:
     """The part of a normalised change that is inside the transcript, with a window around all its placements."""
     first, last = transcript.exons[0][0], transcript.exons[-1][1]
-    inserted = change.start == change.end
-    if change.slide and change.start < first + inserted:
-        change = change.moved(min(change.slide, first + inserted - change.start))
     start, end, alt, slide = change
+    inserted = start == end
+    if slide and start < first + inserted:
+        start, end, alt, slide = change.moved(min(slide, first + inserted - start))
     if start < first:
         start, alt = first, alt[max(len(alt) - (end - first), 0) :]
     if end > last:
@@ -45,7 +51,25 @@ def native_target(change: Change, transcript: Transcript, distance: int) -> Targ
     # Where unlike bases replace others, they may pair up on either side of the gap.
     slack = slide if len(alt) == end - start else slide + min(len(alt), end - start)
     reach = max(distance, inserted)
-    return Target(max(start - reach, first), min(end + slide + reach, last), start, end, alt, start, slack, False, transcript)
+    return Target(
+        max(start - reach, first),
+        min(end + slide + reach, last),
+        start,
+        end,
+        alt,
+        start,
+        slack,
+        False,
+        change,
+        transcript,
+    )
+
+
+def _with_named(
+    overlapping: Callable[..., list[Transcript]], named: Transcript, contig: str, start: int, end: int
+) -> list[Transcript]:
+    others = [transcript for transcript in overlapping(contig, start, end) if transcript.gene_id != named.gene_id]
+    return [named, *others] if named.span.start < end and start < named.span.end else others
 
 
 class Targets:
@@ -63,8 +87,13 @@ class Targets:
         self._example = ""
         self._last: tuple[str, int, str] | None = None
 
-    def find(self, variant: Variant) -> list[Target] | str:
-        """The targets, or a status."""
+    def of(self, query: Query) -> list[Target] | str:
+        if isinstance(query, Variant):
+            return self.find(query)
+        return query.status if isinstance(query, Unplaced) else self.find(*query)
+
+    def find(self, variant: Variant, named: Transcript | None = None) -> list[Target] | str:
+        """The targets, or a status. A `named` transcript is scored first, and in place of its gene's chosen ones."""
         contig = self._genome.resolve(variant.chrom.strip())
         if contig is None:
             return effect.UNKNOWN_CONTIG
@@ -75,15 +104,19 @@ class Targets:
             return effect.UNSUPPORTED_ALLELE
         if not self._matches_reference(contig, start, ref):
             return effect.REF_MISMATCH
-        change = normalise(start, ref, alt, partial(self._genome.text, contig))
+        change = normalise(start, ref, alt, self._genome.reader(contig))
         if change.slide > MAX_ALLELE:
             return effect.TOO_LONG
         distance, overlapping = self._distance, self._annotation.overlapping
+        if named:
+            overlapping = partial(_with_named, overlapping, named)
         if self._as_spliceai and 1 in (len(ref), len(alt)) and len(ref) <= distance + 1:
             end = start + len(ref)
-            written = (start - distance, start + distance + 1, start, end, alt, start + 1, 0, len(alt) > 1)
+            written = (start - distance, start + distance + 1, start, end, alt, start + 1, 0, len(alt) > 1, change)
             found = [
-                Target(*written, transcript) if transcript.exons[0][0] <= start else native_target(change, transcript, distance)
+                Target(*written, transcript)
+                if transcript.exons[0][0] <= start
+                else native_target(change, transcript, distance)
                 for transcript in overlapping(contig, start, end)
             ]
         else:

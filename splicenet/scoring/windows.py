@@ -78,7 +78,9 @@ def group_runs(targets: Iterable[Target], context: int, limits: Limits) -> Itera
         bases += (size := run.hi - run.lo + 2 * context)
         edits += len(run.targets)
         positions += run.positions
-        if runs and (len(runs) == limits.runs or bases > limits.bases or edits > limits.edits or positions > limits.positions):
+        if runs and (
+            len(runs) == limits.runs or bases > limits.bases or edits > limits.edits or positions > limits.positions
+        ):
             yield runs
             runs, bases, edits, positions = [], size, len(run.targets), run.positions
         runs.append(run)
@@ -96,7 +98,7 @@ def make_batch(runs: list[Run], genome: Genome, context: int) -> tuple[Batch, Wi
     """The batch, its targets' windows, and which positions of the runs are annotated sites, (2, positions)."""
     transcripts = [run.targets[0].transcript for run in runs]
     spans = [Interval(t.contig, run.lo, run.hi, t.strand) for run, t in zip(runs, transcripts, strict=True)]
-    *numbers, alts, gaps, slacks, pooling, _ = zip(*(target for run in runs for target in run.targets), strict=True)
+    *numbers, alts, gaps, slacks, pooling, _, _ = zip(*(target for run in runs for target in run.targets), strict=True)
     lo, hi, start, end, gap, slack, pooled = np.array([*numbers, gaps, slacks, pooling], dtype=np.int64)
     run_of = np.repeat(np.arange(len(runs)), [len(run.targets) for run in runs])
     run_lo, run_hi, minus = np.array([(span.start, span.end, span.strand == "-") for span in spans])[run_of].T
@@ -107,7 +109,9 @@ def make_batch(runs: list[Run], genome: Genome, context: int) -> tuple[Batch, Wi
 
     length = np.fromiter(map(len, alts), dtype=np.int64, count=len(alts))
     within, flipped = ranges(np.zeros_like(length), length), np.repeat(minus, length)
-    bases = encode("".join(alts))[np.repeat(offsets(length) + minus * (length - 1), length) + (1 - 2 * flipped) * within]
+    bases = encode("".join(alts))[
+        np.repeat(offsets(length) + minus * (length - 1), length) + (1 - 2 * flipped) * within
+    ]
     edits = Edits(run_of, *along(start, end), length, np.where(flipped, complement(bases), bases), *along(lo, hi))
     genes = [gene_bounds(span, transcript) for span, transcript in zip(spans, transcripts, strict=True)]
     batch = Batch([genome.fetch(span.widened(context)) for span in spans], context, edits, genes)
@@ -115,7 +119,9 @@ def make_batch(runs: list[Run], genome: Genome, context: int) -> tuple[Batch, Wi
     at, shift = batch.window_offsets, edits.shift
     ref_at = at[run_of] + edits.lo + minus * (hi - lo - 1)
     alt_at = at[len(runs) :] + minus * (hi - lo + shift - 1)
-    windows = Windows(lo, hi - lo, ref_at, alt_at, step, np.maximum(-shift, 0), np.maximum(shift, 0), gap - lo, slack, pooled)
+    windows = Windows(
+        lo, hi - lo, ref_at, alt_at, step, np.maximum(-shift, 0), np.maximum(shift, 0), gap - lo, slack, pooled
+    )
     annotated = np.zeros((2, at[len(runs)]), dtype=np.bool_)
     for first, span, transcript in zip(at.tolist(), spans, transcripts, strict=False):
         for kind, sites in enumerate(transcript.sites):

@@ -48,7 +48,11 @@ class State:
             saved = torch.load(path, map_location="cpu", weights_only=True)
             found = saved["format"], saved["version"]
         except Exception as error:  # torch raises many types for a bad file
-            raise DataError(f"{path} is not a whole checkpoint ({type(error).__name__}). Delete it to start again.") from error
+            raise DataError(
+                f"{path} is not a whole checkpoint ({type(error).__name__}). Delete it to start again."
+            ) from error
         if found != (FORMAT, VERSION):
-            raise DataError(f"{path} has version {found[1]}, and this release reads version {VERSION}. Upgrade SpliceNet.")
+            raise DataError(
+                f"{path} has version {found[1]}, and this release reads version {VERSION}. Upgrade SpliceNet."
+            )
         return cls(**saved["state"])

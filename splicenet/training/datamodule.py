@@ -32,7 +32,9 @@ def window_shape(data: SimpleNamespace, context: int) -> tuple[int, int]:
 class TrainingBatches(Dataset[Windows]):
     """Item `step` is that step's whole batch."""
 
-    def __init__(self, corpora: Corpora, data: SimpleNamespace, *, seed: int, rank: int = 0, hard: Ints | None = None) -> None:
+    def __init__(
+        self, corpora: Corpora, data: SimpleNamespace, *, seed: int, rank: int = 0, hard: Ints | None = None
+    ) -> None:
         self._corpora, self._data, self._seed, self._rank = corpora, data, seed, rank
         self._hard = np.zeros(0, dtype=np.int64) if hard is None else hard
 
@@ -80,7 +82,9 @@ class SpliceData(LightningDataModule):
     def _loader(self, batches: Dataset[Windows], **options: Any) -> DataLoader[Windows]:
         assert self.trainer
         on_gpu = self.trainer.strategy.root_device.type == "cuda"
-        return DataLoader(batches, batch_size=None, num_workers=self._settings.data.workers, pin_memory=on_gpu, **options)
+        return DataLoader(
+            batches, batch_size=None, num_workers=self._settings.data.workers, pin_memory=on_gpu, **options
+        )
 
     def train_dataloader(self) -> DataLoader[Windows]:
         assert self.trainer
@@ -88,9 +92,13 @@ class SpliceData(LightningDataModule):
         every = self._settings.trainer.val_every
         steps = range(state.step, min((state.step // every + 1) * every, self._settings.trainer.max_steps))
         hard = np.array(state.hard_negatives, dtype=np.int64)
-        batches = TrainingBatches(self._corpora, self._settings.data, seed=self._seed, rank=self.trainer.global_rank, hard=hard)
+        batches = TrainingBatches(
+            self._corpora, self._settings.data, seed=self._seed, rank=self.trainer.global_rank, hard=hard
+        )
         return self._loader(batches, sampler=steps)
 
     def val_dataloader(self) -> DataLoader[Windows]:
         assert self.trainer
-        return self._loader(CoveringBatches(self._corpora.val, rank=self.trainer.global_rank, ranks=self.trainer.world_size))
+        return self._loader(
+            CoveringBatches(self._corpora.val, rank=self.trainer.global_rank, ranks=self.trainer.world_size)
+        )

@@ -50,7 +50,11 @@ def _cached(key: object, conditions: Sequence[str], what: str, genes: Callable[[
 
 
 def distil(
-    store: Store, genes: Ints, teacher: Sequence[Model], settings: SimpleNamespace, predictor: Callable[[Sequence[Model]], Predictor]
+    store: Store,
+    genes: Ints,
+    teacher: Sequence[Model],
+    settings: SimpleNamespace,
+    predictor: Callable[[Sequence[Model]], Predictor],
 ) -> tuple[Store, Store | None]:
     """The training genes with the teacher's share mixed into their labels, and their mutated copies if any."""
     key = (store.about["fingerprint"], genes.tolist(), [(model.digest, model.condition) for model in teacher])
@@ -77,14 +81,21 @@ def distil(
             labels = gene.dense()
             salience = np.maximum(np.nan_to_num(labels).max(axis=0), before)
             bases, origins = mutated_copy(gene.bases, salience, np.random.default_rng([number, i]))
-            yield replace(gene, bases=bases, exons=gene.exons[:0]), *(values[..., origins] * (origins >= 0) for values in (labels, before))
+            labels, before = (values[..., origins] * (origins >= 0) for values in (labels, before))
+            yield replace(gene, bases=bases, exons=gene.exons[:0]), labels, before
 
     def copy_genes() -> Iterator[Gene]:
         for number in range(settings.copies):
             # One network of the ensemble labels each copy: more copies teach more than smoother labels.
-            with predictor([replace(model, members=[model.members[number % len(model.members)]]) for model in teacher]) as scorer:
+            with predictor(
+                [replace(model, members=[model.members[number % len(model.members)]]) for model in teacher]
+            ) as scorer:
                 made, again = tee(copies(number))
-                for (gene, labels, before), after in zip(made, score_sequences(scorer, (copy[0].bases for copy in again)), strict=True):
+                for (gene, labels, before), after in zip(
+                    made, score_sequences(scorer, (copy[0].bases for copy in again)), strict=True
+                ):
                     yield relabelled(gene, carry_change(labels, before, after))
 
-    return mixed, _cached((key, settings.weight, settings.copies), store.conditions, f"{settings.copies} mutated copies", copy_genes)
+    return mixed, _cached(
+        (key, settings.weight, settings.copies), store.conditions, f"{settings.copies} mutated copies", copy_genes
+    )

@@ -4,11 +4,13 @@ import logging
 import warnings
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Literal
 
 import torch
 from lightning import Trainer
+from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 from lightning.pytorch.loggers import TensorBoardLogger
-from lightning.pytorch.plugins.environments import LightningEnvironment
+from torch.multiprocessing.spawn import ProcessRaisedException
 
 from splicenet.core.errors import DataError, SpliceNetError, UsageError
 from splicenet.engine.devices import use_cuda
@@ -25,7 +27,7 @@ log = logging.getLogger(__name__)
 _SITE_PRIOR = -6.0
 
 
-def _precision(cuda: bool) -> str:
+def _precision(cuda: bool) -> Literal["bf16-mixed", "16-mixed", "32-true"]:
     if cuda:
         return "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "16-mixed"
     return "bf16-mixed" if torch.cpu.get_capabilities().get("avx512_bf16") else "32-true"
@@ -41,7 +43,8 @@ def _new_network(spec: ModelSpec | ModuleSpec, initial: Tensors | None, seed: in
         shape = network.eval()(one_hot(torch.zeros(1, 2 * spec.context + 8, dtype=torch.uint8))).shape
     if shape != (1, spec.outputs, 8):
         raise UsageError(
-            f"the module maps {2 * spec.context + 8} bases to logits of shape {tuple(shape)}, not {(1, spec.outputs, 8)}. "
+            f"the module maps {2 * spec.context + 8} bases to logits of shape {tuple(shape)}, "
+            f"not {(1, spec.outputs, 8)}. "
             "It must drop model.context positions at each end."
         )
     return network.train()
@@ -101,7 +104,7 @@ def fit_member(
             except SystemExit as error:
                 # Lightning turns Ctrl-C and SIGTERM into exits of status 1 and 0.
                 raise KeyboardInterrupt from error
-            except torch.multiprocessing.ProcessRaisedException as error:
+            except ProcessRaisedException as error:
                 kind = DataError if DataError.__name__ in str(error) else SpliceNetError
                 raise kind(f"a training process failed: {str(error).strip().splitlines()[-1]}") from error
         state = State.load(folder / CHECKPOINT)

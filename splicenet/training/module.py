@@ -32,7 +32,14 @@ class SpliceModule(LightningModule):
     """It keeps its own checkpoint, since Lightning's restores neither sampling nor the best weights."""
 
     def __init__(
-        self, network: nn.Module, settings: SimpleNamespace, folder: Path, *, seed: int, compiled: bool, should_prune: ShouldPrune | None
+        self,
+        network: nn.Module,
+        settings: SimpleNamespace,
+        folder: Path,
+        *,
+        seed: int,
+        compiled: bool,
+        should_prune: ShouldPrune | None,
     ) -> None:
         super().__init__()
         self.network, self.settings, self.folder = network, settings, folder
@@ -121,7 +128,9 @@ class SpliceModule(LightningModule):
     def _record(self, row: dict[str, float]) -> None:
         state = self.state
         if self._should_prune:
-            state.pruned = self._should_prune(state.step, row[OBJECTIVE]) and state.step < self.settings.trainer.max_steps
+            state.pruned = (
+                self._should_prune(state.step, row[OBJECTIVE]) and state.step < self.settings.trainer.max_steps
+            )
         state.optimizer = self.trainer.optimizers[0].state_dict()
         state.scaler = self._scaler.state_dict() if self._scaler else {}
         state.save(self.folder / CHECKPOINT)

@@ -48,7 +48,9 @@ def mutated_copy(bases: Bases, scores: Floats, generator: np.random.Generator) -
     for site in sites[generator.random(len(sites)) < _PLANT_RATE]:
         _plant(changed, int(site), generator)
     lo, hi = np.array(_REACH)[kinds].T
-    offsets = np.where(generator.random(len(sites)) < 0.5, generator.integers(lo, hi), generator.integers(-4, 6, len(sites)))
+    offsets = np.where(
+        generator.random(len(sites)) < 0.5, generator.integers(lo, hi), generator.integers(-4, 6, len(sites))
+    )
     near = (sites + offsets)[generator.random(len(sites)) < _NEAR_RATE]
     background = generator.integers(length, size=generator.poisson(generator.exponential(_BACKGROUND) * length))
     places = np.clip(np.concatenate([near, background]), 0, length - 1)

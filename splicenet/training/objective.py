@@ -14,7 +14,7 @@ from splicenet.models.spec import CLASSES
 
 def log_probabilities(logits: Tensor) -> Tensor:
     """(windows, 3 * heads, length) logits to (windows, heads, 3, length)."""
-    return logits.float().contiguous().unflatten(1, (-1, CLASSES)).log_softmax(dim=2)
+    return torch.unflatten(logits.float().contiguous(), 1, (-1, CLASSES)).log_softmax(dim=2)
 
 
 def site_loss(log_p: Tensor, labels: Tensor, weights: Tensor, *, gamma: float = 0.0) -> Tensor:
@@ -81,7 +81,8 @@ class Muon(torch.optim.AdamW):
 
 def make_optimizer(network: nn.Module, settings: SimpleNamespace) -> torch.optim.Optimizer:
     """Weight decay, and Muon if chosen, are for the hidden convolutions and matrices."""
-    hidden, rest = [], []
+    hidden: list[Tensor] = []
+    rest: list[Tensor] = []
     for weight in network.parameters():
         (hidden if weight.ndim > 1 and min(weight.shape[:2]) >= 8 else rest).append(weight)
     groups = [

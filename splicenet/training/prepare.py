@@ -9,8 +9,7 @@ import numpy as np
 
 from splicenet.core.encoding import N
 from splicenet.core.errors import DataError
-from splicenet.core.interval import Interval
-from splicenet.core.transcript import Transcript
+from splicenet.core.transcript import Transcript, gene_span
 from splicenet.io.annotation import Annotation, genes, preference
 from splicenet.io.files import cache_entry, existing_file, file_digest, fingerprint
 from splicenet.io.genome import Genome
@@ -20,10 +19,12 @@ from splicenet.training.usage import Junctions, site_usage
 log = logging.getLogger(__name__)
 
 
-def labelled_gene(isoforms: list[Transcript], genome: Genome, junctions: Junctions | None = None, min_reads: int = 0) -> Gene | None:
+def labelled_gene(
+    isoforms: list[Transcript], genome: Genome, junctions: Junctions | None = None, min_reads: int = 0
+) -> Gene | None:
     """A gene with the sites of these transcripts, or with the usage of those and of observed sites."""
     first = min(isoforms, key=preference)
-    span = Interval(first.contig, min(t.span.start for t in isoforms), max(t.span.end for t in isoforms), first.strand)
+    span = gene_span(isoforms)
     sites = {(span.offset_of(site), kind) for t in isoforms for kind in (0, 1) for site in t.sites[kind]}
     if not sites and not junctions:
         return None
@@ -36,16 +37,25 @@ def labelled_gene(isoforms: list[Transcript], genome: Genome, junctions: Junctio
     usage = np.ones((len(known), 1), dtype=np.float32)
     if junctions:
         usage = np.stack([site_usage(kind, position, introns, reads, min_reads) for position, kind in known])
-    if not (covered := (usage > 0).any(axis=0)).any():
+    if not (covered := np.asarray((usage > 0).any(axis=0))).any():
         return None
-    ends = np.sort([[span.offset_of(start), span.offset_of(end - 1)] for start, end in first.coding_exons or first.exons], axis=None)
+    ends = np.sort(
+        [[span.offset_of(start), span.offset_of(end - 1)] for start, end in first.coding_exons or first.exons],
+        axis=None,
+    )
     positions, kinds = np.array(known).T
-    return Gene(first.gene, first.contig, bases, positions, kinds, usage, covered, ends.reshape(-1, 2) + np.array([0, 1]))
+    return Gene(
+        first.gene, first.contig, bases, positions, kinds, usage, covered, ends.reshape(-1, 2) + np.array([0, 1])
+    )
 
 
-def _labelled_genes(data: SimpleNamespace, genome: Genome, annotation: Annotation, junctions: Junctions | None) -> Iterator[Gene]:
+def _labelled_genes(
+    data: SimpleNamespace, genome: Genome, annotation: Annotation, junctions: Junctions | None
+) -> Iterator[Gene]:
     found = False
-    for isoforms in sorted(genes(annotation.transcripts), key=lambda isoforms: (isoforms[0].contig, isoforms[0].span.start)):
+    for isoforms in sorted(
+        genes(annotation.transcripts), key=lambda isoforms: (isoforms[0].contig, isoforms[0].span.start)
+    ):
         if gene := labelled_gene(isoforms, genome, junctions, data.min_reads):
             found = True
             yield gene
@@ -62,7 +72,9 @@ def prepare_store(data: SimpleNamespace) -> Store:
     paths = [data.junctions] if isinstance(data.junctions, str) else list(data.junctions or [])
     sources = [existing_file(data.genome, "FASTA"), existing_file(data.annotation, "annotation")]
     sources += [existing_file(path, "junction") for path in paths]
-    settings = {"transcripts": data.transcripts} | ({"min_reads": data.min_reads, "samples": data.conditions} if paths else {})
+    settings = {"transcripts": data.transcripts} | (
+        {"min_reads": data.min_reads, "samples": data.conditions} if paths else {}
+    )
     key = fingerprint(*sources, settings=(settings, VERSION))
     path = Path(data.store) if data.store else cache_entry("stores", key).with_suffix(".h5")
     if path.exists() and (store := Store(path)).about["fingerprint"] == key:

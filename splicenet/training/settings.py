@@ -87,10 +87,14 @@ def checked(config: Mapping[str, Any]) -> SimpleNamespace:
         raise UsageError(f"there is no setting {min(unknown)}. See `splicenet train --help`.")
     settings = SimpleNamespace(**values | {section: SimpleNamespace(**values[section]) for section in _SECTIONS})
     if settings.data.site_centred + settings.data.hard_negatives > 1:
-        raise UsageError("data.site_centred and data.hard_negatives are shares of the windows, and add up to more than 1")
+        raise UsageError(
+            "data.site_centred and data.hard_negatives are shares of the windows, and add up to more than 1"
+        )
     if settings.distill.copies and not settings.distill.teacher:
         raise UsageError("distill.copies needs a distill.teacher to label them")
-    if settings.data.conditions is not None and not (settings.data.junctions and isinstance(settings.data.conditions, dict)):
+    if settings.data.conditions is not None and not (
+        settings.data.junctions and isinstance(settings.data.conditions, dict)
+    ):
         raise UsageError("data.conditions needs data.junctions, and has the form {name: [sample, ...]}")
     settings.trainer.threads = max((settings.trainer.threads or available_cores()) // settings.trainer.devices, 1)
     return settings

@@ -47,11 +47,11 @@ def _exon_words(store: Store, index: int) -> NDArray[np.uint32]:
     """The distinct 16-mers of a gene's spliced sequence."""
     gene = store.gene(index)
     bases = gene.bases[ranges(gene.exons[:, 0], gene.exons[:, 1] - gene.exons[:, 0])]
-    words = bases[bases != N].astype(np.uint32)
+    words: NDArray[np.uint32] = bases[bases != N].astype(np.uint32)
     for size in (1, 2, 4, 8):
-        words = words[:-size] << 2 * size | words[size:]
+        words = words[:-size] << np.uint32(2 * size) | words[size:]
     words.sort()
-    return words[np.diff(words, prepend=words[:1] + 1) != 0]
+    return np.compress(np.diff(words, prepend=words[:1] + 1) != 0, words)
 
 
 def find_paralogues(store: Store, queries: Iterable[int], others: Ints, share: float) -> Ints:
@@ -79,11 +79,14 @@ def split_genes(store: Store, data: SimpleNamespace) -> Split:
     contigs = np.array([plain_name(contig) for contig in store.contigs])
     held_out = np.isin(contigs, list(asked))
     if absent := [name for plain, name in asked.items() if plain not in contigs]:
-        message = f"data.test_chroms names {', '.join(absent)}, but the genes are on {', '.join(sorted(set(store.contigs))[:30])}"
+        present = ", ".join(sorted(set(store.contigs))[:30])
+        message = f"data.test_chroms names {', '.join(absent)}, but the genes are on {present}"
         if not held_out.any():
             raise DataError(message)
         log.warning("Warning: %s", message)
-    rest = np.array(sorted(np.flatnonzero(~held_out), key=lambda i: zlib.crc32(store.names[i].encode())), dtype=np.int64)
+    rest = np.array(
+        sorted(np.flatnonzero(~held_out), key=lambda i: zlib.crc32(str(store.names[i]).encode())), dtype=np.int64
+    )
     extra, rest = np.split(rest, [round(data.test_fraction * len(rest))])
     fit = int(np.searchsorted(np.cumsum(store.lengths[rest]), data.val_bases, side="right"))
     val, train = np.split(rest, [max(min(round(data.val_fraction * len(rest)), fit), 1)])
@@ -93,5 +96,7 @@ def split_genes(store: Store, data: SimpleNamespace) -> Split:
             f"testing and {len(val):,} for validation. Hold out less; data.test_fraction suits a genome of one contig."
         )
     test = np.union1d(np.flatnonzero(held_out), extra)
-    close = find_paralogues(store, test, train, data.paralogue_share) if len(test) and data.paralogue_share else test[:0]
+    close = (
+        find_paralogues(store, test, train, data.paralogue_share) if len(test) and data.paralogue_share else test[:0]
+    )
     return Split(np.sort(train), np.sort(val), np.setdiff1d(test, close), close, list(asked.values()))

@@ -59,7 +59,15 @@ def write_store(path: Path, genes: Iterable[Gene], about: Mapping[str, Any]) -> 
             order = np.argsort(gene.positions, kind="stable")
             for lists, values in (
                 (columns, (gene.name, gene.contig, offset, len(gene.bases), gene.covered)),
-                (sparse, (offset + gene.positions[order], gene.kinds[order].astype(np.uint8), gene.usage[order], offset + gene.exons)),
+                (
+                    sparse,
+                    (
+                        offset + gene.positions[order],
+                        gene.kinds[order].astype(np.uint8),
+                        gene.usage[order],
+                        offset + gene.exons,
+                    ),
+                ),
             ):
                 for items, value in zip(lists.values(), values, strict=True):
                     items.append(value)
@@ -68,7 +76,9 @@ def write_store(path: Path, genes: Iterable[Gene], about: Mapping[str, Any]) -> 
             file.create_dataset(f"genes/{key}", data=data, compression="gzip", shuffle=True)
         for key, items in sparse.items():
             data = np.concatenate(items)
-            file.create_dataset(f"labels/{key}", data=data, **({"compression": "gzip", "shuffle": True} if data.size else {}))
+            file.create_dataset(
+                f"labels/{key}", data=data, **({"compression": "gzip", "shuffle": True} if data.size else {})
+            )
         file.attrs.update(format=FORMAT, version=VERSION, about=json.dumps(dict(about)))
 
 
@@ -84,15 +94,22 @@ class Store:
         try:
             with h5py.File(path, "r", locking=False) as file:
                 if (file.attrs["format"], file.attrs["version"]) != (FORMAT, VERSION):
-                    raise DataError(f"{path} is a store of version {file.attrs['version']}, and this release reads version {VERSION}. Upgrade SpliceNet.")
+                    raise DataError(
+                        f"{path} is a store of version {file.attrs['version']}, "
+                        f"and this release reads version {VERSION}. Upgrade SpliceNet."
+                    )
                 self.about: dict[str, Any] = json.loads(file.attrs["about"])
                 self.names, self.contigs = (np.char.decode(file[f"genes/{key}"][()]) for key in ("name", "contig"))
-                self.offsets, self.lengths, self.covered = (file[f"genes/{key}"][()] for key in ("offset", "length", "covered"))
+                self.offsets, self.lengths, self.covered = (
+                    file[f"genes/{key}"][()] for key in ("offset", "length", "covered")
+                )
                 self.positions, self.kinds, self.usage, self.exons = (
                     file[f"labels/{key}"][()] for key in ("positions", "kinds", "usage", "exons")
                 )
         except (OSError, KeyError) as error:
-            raise DataError(f"{path} is not a whole SpliceNet store ({error}). Delete it, or choose another data.store.") from error
+            raise DataError(
+                f"{path} is not a whole SpliceNet store ({error}). Delete it, or choose another data.store."
+            ) from error
         self.conditions: tuple[str, ...] = tuple(self.about["conditions"])
 
     def __len__(self) -> int:
@@ -112,5 +129,12 @@ class Store:
         start, end = self.offsets[index], self.offsets[index] + self.lengths[index]
         sites = slice(*np.searchsorted(self.positions, [start, end]))
         exons = slice(*np.searchsorted(self.exons[:, 0], [start, end]))
-        labels = self.positions[sites] - start, self.kinds[sites].astype(np.int64), self.usage[sites], self.covered[index]
-        return Gene(str(self.names[index]), str(self.contigs[index]), self.read(start, end), *labels, self.exons[exons] - start)
+        labels = (
+            self.positions[sites] - start,
+            self.kinds[sites].astype(np.int64),
+            self.usage[sites],
+            self.covered[index],
+        )
+        return Gene(
+            str(self.names[index]), str(self.contigs[index]), self.read(start, end), *labels, self.exons[exons] - start
+        )

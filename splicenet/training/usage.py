@@ -45,7 +45,9 @@ class Junctions:
         for head, names in enumerate(groups.values()):
             for name in map(str, [names] if isinstance(names, str) else names):
                 if name not in samples:
-                    raise UsageError(f"data.conditions names the sample {name!r}, but the junctions have {', '.join(samples)}")
+                    raise UsageError(
+                        f"data.conditions names the sample {name!r}, but the junctions have {', '.join(samples)}"
+                    )
                 for intron, reads in samples[name].items():
                     if reads and (contig := genome.resolve(intron.contig)):
                         totals[Interval(contig, intron.start, intron.end, intron.strand)][head] += reads
@@ -58,12 +60,19 @@ class Junctions:
         self._reads = totals
 
     def within(self, span: Interval, bases: Bases) -> tuple[Ints, Ints]:
-        """A gene's junctions and their reads, as `site_usage` takes them. Unstranded ones must be GT..AG on its strand."""
-        nearby = self._introns[bisect_left(self._keys, (span.contig, span.start + 1)) : bisect_left(self._keys, (span.contig, span.end))]
+        """A gene's junctions and their reads, as `site_usage` takes them.
+
+        Unstranded ones must be GT..AG on its strand.
+        """
+        nearby = self._introns[
+            bisect_left(self._keys, (span.contig, span.start + 1)) : bisect_left(self._keys, (span.contig, span.end))
+        ]
         introns = [i for i in nearby if i.start + 4 <= i.end < span.end and i.strand in (span.strand, ".")]
         ends = [sorted([span.offset_of(i.start - 1), span.offset_of(i.end)], reverse=True) for i in introns]
         junctions = np.array(ends, dtype=np.int64).reshape(-1, 2)
         reads = np.array([self._reads[intron] for intron in introns], dtype=np.int64).reshape(-1, len(self.conditions))
         motifs = site_motifs(np.pad(bases, 2), junctions + 2)
-        keep = np.array([i.strand != "." for i in introns], dtype=bool) | (motifs[ACCEPTOR, :, ACCEPTOR] & motifs[DONOR, :, DONOR])
+        keep = np.array([i.strand != "." for i in introns], dtype=bool) | (
+            motifs[ACCEPTOR, :, ACCEPTOR] & motifs[DONOR, :, DONOR]
+        )
         return junctions[keep], reads[keep]

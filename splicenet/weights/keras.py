@@ -69,7 +69,9 @@ def read_cispliceai(path: Path) -> Model:
 
     def constant(layer: str, field: str, number: str) -> Floats:
         tensor = nodes[f"model_1/{layer}/{_GRAPH_CONSTANTS[field].format(number)}/resource"].attr["value"].tensor
-        return np.frombuffer(tensor.tensor_content, dtype="<f4").reshape([axis.size for axis in tensor.tensor_shape.dim]).T
+        return (
+            np.frombuffer(tensor.tensor_content, dtype="<f4").reshape([axis.size for axis in tensor.tensor_shape.dim]).T
+        )
 
     try:
         nodes = {node.name: node for node in GraphDef.FromString(path.read_bytes()).node}

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from splicenet.baselines.spec import BaselineSpec
 from splicenet.core.errors import DataError, UsageError
 from splicenet.models.spec import CLASSES, ModelSpec, ModuleSpec
+from splicenet.weights.calibration import Calibration
 
 Tensors = Mapping[str, NDArray[Any]]
-Spec = ModelSpec | ModuleSpec
+Spec = ModelSpec | ModuleSpec | BaselineSpec
 
 
 def unknown_condition(name: str, condition: str, conditions: Sequence[str]) -> UsageError:
@@ -39,6 +41,7 @@ class Model:
     """Whether it tells acceptors from donors. If not, its acceptor output stands for both."""
     condition: str | None = None
     """The one tissue or condition that has been chosen."""
+    calibrations: Sequence[Calibration] = ()
 
     def __post_init__(self) -> None:
         if not self.members:
@@ -49,7 +52,8 @@ class Model:
             for name in sorted(shapes.keys() | found.keys()):
                 if found.get(name) != shapes.get(name):
                     raise DataError(
-                        f"model {self.name} does not fit its spec: {name} has shape {found.get(name)}, not {shapes.get(name)}"
+                        f"model {self.name} does not fit its spec: {name} has shape {found.get(name)}, "
+                        f"not {shapes.get(name)}"
                     )
                 if not np.isfinite(member[name]).all():
                     raise DataError(f"model {self.name} is damaged: {name} holds values that are not finite")
@@ -71,7 +75,10 @@ class Model:
             return replace(self, condition=condition)
         first = CLASSES * self.spec.conditions.index(condition)
         members = [
-            {name: tensor[first : first + CLASSES] if name.startswith("head.") else tensor for name, tensor in member.items()}
+            {
+                name: tensor[first : first + CLASSES] if name.startswith("head.") else tensor
+                for name, tensor in member.items()
+            }
             for member in self.members
         ]
         return replace(self, spec=replace(self.spec, conditions=(condition,)), members=members, condition=condition)

@@ -6,7 +6,7 @@ from pathlib import Path
 from splicenet.core.errors import DataError, UsageError
 from splicenet.core.locations import PACKAGE
 from splicenet.models.spec import ModuleSpec
-from splicenet.weights import folder, keras, state_dicts
+from splicenet.weights import folder, keras, maxentscan, state_dicts
 from splicenet.weights.model import Model, unknown_condition
 from splicenet.weights.published import published
 
@@ -31,6 +31,8 @@ def _kind(path: Path) -> str | None:
 def _read_path(path: Path, condition: str | None) -> Model:
     if (path / folder.CARD).is_file() or path.name in (folder.CARD, folder.WEIGHTS):
         return folder.read_folder(path if path.is_dir() else path.parent)
+    if maxentscan.holds_tables(path):
+        return maxentscan.read_maxentscan(path)
     # The makers' packages keep their weights one or two folders down.
     for place in (path, path / "models", path / "data", path / "model"):
         if place != path and (place / folder.CARD).is_file():
@@ -47,7 +49,9 @@ def _read_path(path: Path, condition: str | None) -> Model:
         if kind == "graph":
             return keras.read_cispliceai(first)
         pangolin = [file for file in same if state_dicts.PANGOLIN_FILE.fullmatch(file.name)]
-        return state_dicts.read_state_dicts([file for file in pangolin if file.suffix == ".v2"] or pangolin or same, condition)
+        return state_dicts.read_state_dicts(
+            [file for file in pangolin if file.suffix == ".v2"] or pangolin or same, condition
+        )
     raise DataError(f"{path} holds no model: neither {folder.CARD} nor published weights that SpliceNet knows")
 
 
@@ -58,7 +62,9 @@ def read_model(source: str | os.PathLike[str], condition: str | None = None) -> 
     elif isinstance(source, str) and source in published():
         path = published()[source].fetched()
     elif not (path := Path(source)).exists():
-        raise UsageError(f"there is no model {str(source)!r}. Give a path, or one of {', '.join([*bundled_names(), *published()])}.")
+        raise UsageError(
+            f"there is no model {str(source)!r}. Give a path, or one of {', '.join([*bundled_names(), *published()])}."
+        )
     return _read_path(path, condition)
 
 

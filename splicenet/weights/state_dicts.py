@@ -67,7 +67,9 @@ def _read_pangolin(paths: Sequence[Path], states: Sequence[Tensors], condition: 
     if condition and condition not in tissues:
         raise unknown_condition("pangolin", condition, tissues)
     chosen = [member for tissue, member in members if condition in (None, tissue)]
-    return published()["pangolin"].model(ModelSpec(32, SPLICEAI_STAGES), chosen, reads_flanks=True, typed=False, condition=condition)
+    return published()["pangolin"].model(
+        ModelSpec(32, SPLICEAI_STAGES), chosen, reads_flanks=True, typed=False, condition=condition
+    )
 
 
 def _read_openspliceai(paths: Sequence[Path], states: Sequence[Tensors]) -> Model:

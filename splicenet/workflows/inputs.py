@@ -1,19 +1,22 @@
 """Opening what the settings name. Every workflow starts here."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from splicenet.baselines.scoring import BaselineScorer
+from splicenet.baselines.spec import BaselineSpec
 from splicenet.core.errors import UsageError
 from splicenet.core.settings import resolve
 from splicenet.engine.predictor import Predictor
 from splicenet.io.annotation import Annotation
-from splicenet.io.files import STANDARD_STREAM, PathLike
+from splicenet.io.files import STANDARD_STREAM, PathLike, refuse_overwrite
 from splicenet.io.genome import Genome
 from splicenet.scoring.scorer import Scorer
 from splicenet.weights.published import published
-from splicenet.weights.registry import load_models
+from splicenet.weights.registry import DEFAULT, load_model, load_models
 
 
 def output_format(path: str, formats: Collection[str], *, stream: str) -> str:
@@ -37,6 +40,39 @@ def open_annotation(settings: SimpleNamespace, genome: Genome) -> Annotation:
 def open_predictor(settings: SimpleNamespace) -> Predictor:
     models = load_models(settings.model, condition=settings.condition, module=settings.module)
     return Predictor(models, device=settings.device, threads=settings.threads)
+
+
+def baseline_scorer(source: str) -> BaselineScorer:
+    model = load_model(source)
+    if not isinstance(model.spec, BaselineSpec):
+        raise UsageError(f"{source} is not a PWM or maximum-entropy model")
+    return BaselineScorer(model.spec, model.members[0])
+
+
+def each_model(settings: SimpleNamespace, taken: Collection[str] = ()) -> Iterator[tuple[str, SimpleNamespace]]:
+    """For a command that compares models: a distinct name for each, and the settings with only that one."""
+    sources: list[str | None] = settings.model or [None]
+    for source in dict.fromkeys(sources):
+        name = own = source or DEFAULT
+        if os.path.exists(own):
+            name = Path(own).resolve().name
+            if name == "model" or sum(Path(other or "").resolve().name == name for other in sources) > 1:
+                name = own
+        yield f"{name} (model)" if name in taken else name, SimpleNamespace(**vars(settings) | {"model": source})
+
+
+def result_folder(path: str, names: Collection[str], inputs: Collection[PathLike | None]) -> Callable[[str], Path]:
+    """Check a folder for results now. The returned function makes it, and gives the path of a file in it."""
+    if path == STANDARD_STREAM or os.path.isfile(path):
+        raise UsageError(f"-O must be a folder, and {path} is not")
+    for name in names:
+        refuse_overwrite(Path(path) / name, inputs)
+
+    def place(name: str) -> Path:
+        os.makedirs(path, exist_ok=True)
+        return Path(path) / name
+
+    return place
 
 
 def open_scorer(genome: PathLike, annotation: PathLike, **settings: Any) -> Scorer:

@@ -12,7 +12,10 @@ from splicenet.weights.registry import bundled_names, load_model, read_model
 def list_models() -> list[dict[str, str]]:
     """The name, state and licence of each model that `--model` knows by name."""
     rows = [(name, "bundled", load_model(name).licence) for name in bundled_names()]
-    rows += [(name, "fetched" if entry.folder.is_dir() else "not fetched", entry.licence) for name, entry in published().items()]
+    rows += [
+        (name, "fetched" if entry.folder.is_dir() else "not fetched", entry.licence)
+        for name, entry in published().items()
+    ]
     return [dict(zip(("name", "state", "licence"), row, strict=True)) for row in rows]
 
 
@@ -26,4 +29,7 @@ def fetch_model(name: str, *, source: str | None = None) -> Path:
 def model_info(source: str) -> dict[str, Any]:
     """A model's spec, training data, split, licence and hash."""
     model = read_model(source)
-    return card(model) | {"context": model.spec.context, "parameters": sum(tensor.size for tensor in model.members[0].values())}
+    return card(model) | {
+        "context": model.spec.context,
+        "parameters": sum(tensor.size for tensor in model.members[0].values()),
+    }

@@ -3,12 +3,14 @@
 import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from splicenet.core.encoding import SITE_TYPES, Floats, N, encode
+from splicenet.baselines.motifs import SITE_INDEX, WIDTHS
+from splicenet.core.encoding import Floats, N, encode, reverse_complement
 from splicenet.core.errors import DataError, UsageError
 from splicenet.core.interval import Interval
 from splicenet.core.settings import resolve
@@ -16,30 +18,24 @@ from splicenet.core.transcript import Transcript
 from splicenet.engine.predictor import Predictor
 from splicenet.io.files import STANDARD_STREAM, PathLike, refuse_overwrite
 from splicenet.io.genome import Genome
-from splicenet.io.tables import WriteRows, table_writer
-from splicenet.io.tracks import bed_writer, bedgraph_writer, bigwig_writer
+from splicenet.io.tracks import (
+    Site,
+    Sites,
+    WriteSites,
+    bed_writer,
+    bedgraph_writer,
+    bigwig_writer,
+    parquet_writer,
+    tsv_writer,
+)
 from splicenet.scoring.sites import Piece, Scores, genome_piece, piece_length, score_pieces, score_sequences, split
-from splicenet.workflows.inputs import open_annotation, open_predictor, output_format
+from splicenet.workflows.inputs import baseline_scorer, open_annotation, open_predictor, output_format
 from splicenet.workflows.progress import progress_bar
 
 log = logging.getLogger(__name__)
 
 FORMATS = (".tsv", ".tsv.gz", ".parquet", ".bed", ".bedgraph", ".bg", ".bigwig", ".bw")
-COLUMNS: dict[str, type] = {"chrom": str, "pos": int, "strand": str, "gene": str, "site": str, "score": float, "transcript": str}
-
 Stretch = tuple[Interval, Transcript | None]
-
-
-class Site(NamedTuple):
-    """An acceptor, the first base of an exon, or a donor, the last. `pos` is 1-based."""
-
-    chrom: str
-    pos: int
-    strand: str
-    gene: str | None
-    site: str
-    score: float
-    transcript: str | None
 
 
 def _stretches(s: SimpleNamespace, genome: Genome) -> list[Stretch]:
@@ -48,30 +44,41 @@ def _stretches(s: SimpleNamespace, genome: Genome) -> list[Stretch]:
     if not s.annotation:
         if s.gene:
             raise UsageError("--gene needs an annotation: add -A")
-        return [(whole, None) for whole in ([region] if region else [Interval(name, 0, n) for name, n in genome.lengths.items()])]
+        return [
+            (whole, None)
+            for whole in ([region] if region else [Interval(name, 0, n) for name, n in genome.lengths.items()])
+        ]
     annotation = open_annotation(s, genome)
-    stretches: list[Stretch] = []
-    for transcript in annotation.of_genes(s.gene) if s.gene else annotation.transcripts:
-        span = transcript.span
-        within = region or Interval(span.contig, 0, genome.lengths[span.contig])
-        if span.overlaps(within):
-            stretches.append((Interval(span.contig, max(span.start, within.start), min(span.end, within.end), span.strand), transcript))
-    return stretches
+    if s.gene:
+        annotation.keep_genes(s.gene)
+    bounds = [(t, region or Interval(t.contig, 0, genome.lengths[t.contig])) for t in annotation.transcripts]
+    return [(t.span.within(limit), t) for t, limit in bounds if t.span.overlaps(limit)]
 
 
-def _sites(result: Scores[Stretch], min_score: float) -> list[Site]:
-    interval, transcript = result.label
-    scores = result.scores if interval.strand == "+" else result.scores[:, ::-1]
-    offsets, kinds = np.nonzero(scores.T >= min_score)
-    values = np.round(scores[kinds, offsets].astype(np.float64), 6).tolist()
-    gene, name = (transcript.gene, transcript.id) if transcript else (None, None)
-    return [
-        Site(interval.contig, pos, interval.strand, gene, SITE_TYPES[kind], value, name)
-        for pos, kind, value in zip((interval.start + 1 + offsets).tolist(), kinds.tolist(), values, strict=True)
-    ]
+def _sites(results: list[Scores[Stretch]], min_score: float) -> Sites:
+    """From the results of one stretch, on one strand or both."""
+    parts = []
+    for result in results:
+        interval, transcript = result.label
+        found = np.flatnonzero(result.scores >= min_score)
+        kinds = (found >= len(interval)).astype(np.int64)
+        offsets, minus = found - kinds * len(interval), interval.strand == "-"
+        raw = np.full(len(found), np.nan, dtype=np.float32) if result.raw is None else result.raw[kinds, offsets]
+        parts.append(
+            (
+                interval.end - 1 - offsets if minus else interval.start + offsets,
+                kinds + 2 * minus,
+                result.scores[kinds, offsets],
+                raw,
+            )
+        )
+    columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
+    order = np.argsort(columns[0], kind="stable")
+    names = (transcript.gene, transcript.id) if transcript else (None, None)
+    return Sites(interval.contig, *names, *(column[order] for column in columns))
 
 
-def _scan(s: SimpleNamespace, genome: Genome, predictor: Predictor) -> Iterator[list[Site]]:
+def _scan(s: SimpleNamespace, genome: Genome, predictor: Predictor) -> Iterator[Sites]:
     stretches, context = _stretches(s, genome), predictor.context
     with progress_bar("bases", sum(len(interval) for interval, _ in stretches)) as bar:
 
@@ -79,24 +86,18 @@ def _scan(s: SimpleNamespace, genome: Genome, predictor: Predictor) -> Iterator[
             for interval, transcript in stretches:
                 for part in split(interval, piece_length(predictor)):
                     bar.update(len(part))
-                    for strand in part.strand if transcript else "+-":
-                        stranded = Interval(part.contig, part.start, part.end, strand)
-                        piece = genome_piece((stranded, transcript), genome, stranded, transcript, context)
-                        if piece.bases[context : context + len(part)].min() < N:
-                            yield piece
+                    piece = genome_piece((part, transcript), genome, part, transcript, context)
+                    if piece.bases[context : context + len(part)].min() < N:
+                        yield piece
+                        if not transcript:
+                            yield Piece((replace(part, strand="-"), None), reverse_complement(piece.bases), piece.gene)
 
-        forward: list[Site] = []
-        for result in score_pieces(predictor, pieces()):
-            sites, (interval, transcript) = _sites(result, s.min_score), result.label
-            if transcript:
-                yield sites
-            elif interval.strand == "+":
-                forward = sites
-            else:
-                yield sorted(forward + sites, key=lambda site: site.pos)
+        results = score_pieces(predictor, pieces())
+        for result in results:
+            yield _sites([result] if result.label[1] else [result, next(results)], s.min_score)
 
 
-def _writer(path: str, genome: Genome, predictor: Predictor) -> AbstractContextManager[WriteRows]:
+def _writer(path: str, genome: Genome, predictor: Predictor) -> AbstractContextManager[WriteSites]:
     extension = output_format(path, FORMATS, stream=".tsv")
     if extension == ".bed":
         return bed_writer(path)
@@ -104,7 +105,9 @@ def _writer(path: str, genome: Genome, predictor: Predictor) -> AbstractContextM
         return bedgraph_writer(path)
     if extension in (".bigwig", ".bw"):
         return bigwig_writer(path, genome.lengths)
-    return table_writer(path, COLUMNS, provenance={"Model": predictor.name, "ModelSHA256": predictor.digest}, float_format="%.6f")
+    if extension == ".parquet":
+        return parquet_writer(path, {"Model": predictor.name, "ModelSHA256": predictor.digest})
+    return tsv_writer(path)
 
 
 def scan(genome: PathLike, output: PathLike, **settings: Any) -> int:
@@ -115,7 +118,7 @@ def scan(genome: PathLike, output: PathLike, **settings: Any) -> int:
     with open_predictor(s) as predictor, _writer(s.output, sequence, predictor) as write:
         for sites in _scan(s, sequence, predictor):
             write(sites)
-            count += len(sites)
+            count += len(sites.positions)
     log.info("%s sites score %s or more with model %s", f"{count:,}", s.min_score, predictor.name)
     return count
 
@@ -124,7 +127,7 @@ def find_sites(genome: PathLike, **settings: Any) -> list[Site]:
     """The sites that `scan` would write."""
     s = resolve("scan", {"genome": genome, "output": STANDARD_STREAM, **settings})
     with open_predictor(s) as predictor:
-        return [site for sites in _scan(s, Genome(s.genome), predictor) for site in sites]
+        return [site for sites in _scan(s, Genome(s.genome), predictor) for site in sites.rows()]
 
 
 def scan_sequences(sequences: list[str], **settings: Any) -> list[Floats]:
@@ -136,3 +139,14 @@ def scan_sequences(sequences: list[str], **settings: Any) -> list[Floats]:
             raise DataError(f"sequence {number} is empty or has characters other than letters")
     with open_predictor(resolve("model", settings)) as predictor:
         return list(score_sequences(predictor, map(encode, sequences)))
+
+
+def score_motifs(sequences: list[str], *, model: str = "maxent") -> list[float]:
+    """A baseline's raw scores of donor 9-mers and acceptor 23-mers, whatever their dinucleotide."""
+    scorer, scores = baseline_scorer(model), []
+    for sequence in sequences:
+        if len(sequence) not in WIDTHS or (bases := encode(sequence)).max() == N:
+            raise DataError(f"{sequence[:30]!r} is not 9 bases around a donor or 23 around an acceptor")
+        kind = WIDTHS.index(len(sequence))
+        scores.append(float(scorer.score(bases, anywhere=True)[1, kind, SITE_INDEX[kind]]))
+    return scores

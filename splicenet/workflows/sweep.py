@@ -31,8 +31,12 @@ def _study(config: Mapping[str, Any], sweep_dir: Path) -> Any:
     search = config["search"]
     return optuna.create_study(
         storage=JournalStorage(JournalFileBackend(str(sweep_dir / "optuna.log"))),
-        sampler=optuna.samplers.TPESampler(n_startup_trials=search["startup_trials"], seed=hash((config["seed"], search["trial"])) % 2**32),
-        pruner=optuna.pruners.MedianPruner(n_startup_trials=search["startup_trials"], n_warmup_steps=search["warmup_steps"]),
+        sampler=optuna.samplers.TPESampler(
+            n_startup_trials=search["startup_trials"], seed=hash((config["seed"], search["trial"])) % 2**32
+        ),
+        pruner=optuna.pruners.MedianPruner(
+            n_startup_trials=search["startup_trials"], n_warmup_steps=search["warmup_steps"]
+        ),
         study_name="splicenet",
         direction="maximize",
         load_if_exists=True,
@@ -50,7 +54,11 @@ def _draw(trial: Any, space: Mapping[str, Any], settings: dict[str, Any], prefix
         if "choices" in entry:
             settings[key] = trial.suggest_categorical(name, entry["choices"])
         elif "low" in entry:
-            whole = isinstance(entry["low"], int) and isinstance(entry["high"], int) and not isinstance(settings[key], float)
+            whole = (
+                isinstance(entry["low"], int)
+                and isinstance(entry["high"], int)
+                and not isinstance(settings[key], float)
+            )
             settings[key] = (trial.suggest_int if whole else trial.suggest_float)(name, **entry)
         else:
             _draw(trial, entry, settings[key], f"{name}.")
@@ -84,8 +92,12 @@ class _SearchTrial:
         from optuna.trial import TrialState
 
         trial = self.load()
-        state = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}[result["status"]]
-        trial.study.tell(trial, result[OBJECTIVE] if state == TrialState.COMPLETE else None, state, skip_if_finished=True)
+        state = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}[
+            result["status"]
+        ]
+        trial.study.tell(
+            trial, result[OBJECTIVE] if state == TrialState.COMPLETE else None, state, skip_if_finished=True
+        )
 
 
 def run_trial(config: Mapping[str, Any], sweep_dir: Path, number: int) -> None:
@@ -118,7 +130,9 @@ def _results(sweep_dir: Path, count: int) -> Iterator[dict[str, Any]]:
 def rank_trials(sweep_dir: Path, count: int) -> Sequence[Mapping[str, Any]]:
     """Write `ranking.tsv`, with the settings that differ between trials, and the best settings as `best.yaml`."""
     order = ("complete", "pruned", "failed")
-    results = sorted(_results(sweep_dir, count), key=lambda result: (order.index(result["status"]), -result.get(OBJECTIVE, 0)))
+    results = sorted(
+        _results(sweep_dir, count), key=lambda result: (order.index(result["status"]), -result.get(OBJECTIVE, 0))
+    )
     settings = [dict(flatten(result["settings"])) for result in results]
     keys = dict.fromkeys(key for one in settings for key in one if key != "run_dir")
     varied = [key for key in keys if len({repr(one.get(key)) for one in settings if one}) > 1]
@@ -133,5 +147,10 @@ def rank_trials(sweep_dir: Path, count: int) -> Sequence[Mapping[str, Any]]:
         raise DataError(f"no trial in {sweep_dir} finished. The first says: {results[0].get('error')}")
     write_text(sweep_dir / "best.yaml", yaml.safe_dump(results[0]["settings"], sort_keys=False))
     table = (sweep_dir / "ranking.tsv").read_text(encoding="utf-8")
-    log.info("%sThe best model is %s, and its settings are in %s", table, sweep_dir / str(results[0]["trial"]) / "model", sweep_dir / "best.yaml")
+    log.info(
+        "%sThe best model is %s, and its settings are in %s",
+        table,
+        sweep_dir / str(results[0]["trial"]) / "model",
+        sweep_dir / "best.yaml",
+    )
     return rows

@@ -1,13 +1,13 @@
 """Runs each batch and ensemble member as one task on a pool of threads."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from splicenet.core.encoding import Floats, Ints
-from splicenet.engine.backend import Array, Limits, Result, site_probabilities
+from splicenet.engine.backend import Limits, Reduce, Wait, site_probabilities
 from splicenet.engine.batch import Batch
 from splicenet.engine.cpu.blocks import COLUMNS
 from splicenet.engine.cpu.kernels import run_member, workspace_size
@@ -36,11 +36,11 @@ class CpuBackend:
         self.limits = Limits(runs=runs, bases=max(bases, 4 * graph.context), edits=400, positions=200_000)
         self.depth = 2 + 2 * threads // graph.members
 
-    def submit(self, batch: Batch, finish: Callable[[Array], Result]) -> Callable[[], Result]:
+    def submit(self, batch: Batch, reduce: Reduce) -> Wait:
         plan = make_plan(self._graph, batch, wave_rows=_WAVE_BYTES // (4 * self._graph.channels))
         steps = self._packed.steps(plan)
         tasks = [self._pool.submit(self._run, plan, steps, member) for member in range(self._graph.members)]
-        return lambda: finish(np.stack([task.result() for task in tasks]))
+        return lambda: reduce(np.stack([task.result() for task in tasks]))
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)

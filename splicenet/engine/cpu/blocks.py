@@ -83,7 +83,9 @@ def transform(tile: Index, odd: Index, even: Index) -> None:
             _dft_in_place(tile + i * POINT, size, LINE)
 
 
-def _accumulate(sums: list[Vector], staged: Index, weights: Index, vectors: Index, ahead: Index | None = None) -> list[Vector]:
+def _accumulate(
+    sums: list[Vector], staged: Index, weights: Index, vectors: Index, ahead: Index | None = None
+) -> list[Vector]:
     """`sums` plus staged rows, (vectors, ROWS, LANES), times weights, (channels, COLUMNS)."""
     sums = list(sums)
     with vectors.times(sums) as vector:

@@ -6,7 +6,6 @@ A convolution with dilation d is d dense ones over interleaved positions. Each i
 Addresses count floats.
 """
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ import numpy as np
 from numba import njit
 
 from splicenet.core.encoding import Bases, Floats, Ints
+from splicenet.core.jit import cached_kernel, source_stamp
 from splicenet.engine.cpu.blocks import (
     EVEN_FACTOR,
     FETCH_STEPS,
@@ -37,7 +37,8 @@ _TILE_FLOATS = 150_000
 """Tiles are worked on in rounds of this size, which fit a second-level cache."""
 
 _Span = tuple[int, int, int, int, int]
-_helper = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+# Helpers are called only from compiled code and allocate nothing, so they need no wrappers or reference counts.
+_helper = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)  # type: ignore[call-overload]
 
 
 class _Memory(NamedTuple):
@@ -56,7 +57,13 @@ def workspace_size(channels: int) -> int:
 
 @_helper
 def _span(spans: Ints, node: int, job: int) -> _Span:
-    return spans[node, LO, job], spans[node, HI, job], spans[node, OWN, job], spans[node, LEFT, job], spans[node, RIGHT, job]
+    return (
+        spans[node, LO, job],
+        spans[node, HI, job],
+        spans[node, OWN, job],
+        spans[node, LEFT, job],
+        spans[node, RIGHT, job],
+    )
 
 
 @_helper
@@ -167,7 +174,7 @@ def _convolve(spans: Ints, node: int, job: int, step: Ints, strips: Ints, memory
 
 
 def _compile(stamp: int) -> Any:
-    @njit(nogil=True, error_model="numpy")
+    @cached_kernel
     def run_member(
         spans: Ints,
         waves: Ints,
@@ -212,11 +219,7 @@ def _compile(stamp: int) -> Any:
                     written += 1
         return stamp
 
-    # With no writable folder, as in some containers, each run compiles afresh.
-    with suppress(RuntimeError):
-        run_member.enable_caching()
     return run_member
 
 
-# Numba's cache watches only this file, but it also keys on the values that a function closes over.
-run_member = _compile(max(path.stat().st_mtime_ns for path in Path(__file__).parent.parent.rglob("*.py")))
+run_member = _compile(source_stamp(Path(__file__).parent.parent))

@@ -10,12 +10,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
-_FEATURES = config.CPU_FEATURES if config.CPU_FEATURES is not None else binding.get_host_cpu_features().flatten()
+_CHOSEN = vars(config)["CPU_FEATURES"]
+_FEATURES = get_host_cpu_features() if _CHOSEN is None else _CHOSEN
 LANES = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
 """Floats in a register of the processor that Numba compiles for."""
 
@@ -117,7 +119,7 @@ class Index:
 def block(emit: Callable[..., None]) -> Any:
     """Make `emit`, whose arguments are `Index`es, callable from Numba with integers."""
 
-    @intrinsic  # type: ignore[untyped-decorator]
+    @intrinsic
     def call(typing_context: Any, *arguments: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             emit(*(Index(builder, value) for value in cgutils.unpack_tuple(builder, values[0])))

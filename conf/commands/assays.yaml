@@ -1,0 +1,14 @@
+defaults: [scoring]
+table: ???
+output: ???
+genome: null
+annotation: null
+score_columns: null
+consensus: null
+thresholds: null
+rule: largest
+missing: omit
+positive_above: 20
+bootstrap: 2000
+folds: 10
+seed: 0

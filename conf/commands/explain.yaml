@@ -1,0 +1,3 @@
+defaults: [scoring]
+variants: ???
+output: ???

@@ -1,0 +1,5 @@
+defaults: [scoring]
+output: ???
+gene: null
+region: null
+plot: null

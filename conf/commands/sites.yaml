@@ -1,0 +1,7 @@
+defaults: [model]
+genome: ???
+annotation: ???
+output: ???
+chroms: ???
+transcripts: canonical
+max_gene_length: null

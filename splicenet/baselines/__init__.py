@@ -1,0 +1,1 @@
+"""Classical site models: position weight matrices and maximum entropy."""

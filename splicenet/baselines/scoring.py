@@ -1,0 +1,115 @@
+"""Baseline scores along a sequence."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from splicenet.baselines import maxent, pwm
+from splicenet.baselines.maxent import CORE, PIECES
+from splicenet.baselines.motifs import ACCEPTOR_SITE, DONOR_SITE, WIDTHS
+from splicenet.baselines.pwm import FIRST, TRACT
+from splicenet.baselines.spec import BaselineSpec
+from splicenet.core.encoding import ACCEPTOR, DONOR, Bases, Floats, N
+from splicenet.core.jit import cached_kernel, source_stamp
+
+_AG, _GC, _GT = 0b0010, 0b1001, 0b1011
+_ACCEPTOR_PIECES, _DONOR_PIECES = PIECES
+
+# A *word* holds bases two bits each, with the window's last base lowest.
+
+
+@njit(forceinline=True)
+def _bases(word: int, width: int, start: int, length: int) -> int:
+    return word >> 2 * (width - start - length) & (1 << 2 * length) - 1
+
+
+@njit(forceinline=True)
+def _maxent(word: int, width: int, core: int, pieces: Any, tables: Floats) -> float:
+    after = width - core - 2
+    rest = _bases(word, width, 0, core) << 2 * after | _bases(word, width, core + 2, after)
+    score: float = tables[0, _bases(word, width, core, 2)]
+    for i in range(len(pieces)):
+        score += tables[i + 1, _bases(rest, width - 2, pieces[i][0], pieces[i][1])]
+    return score
+
+
+@njit(forceinline=True)
+def _pwm_acceptor(word: int, matrix: Floats) -> float:
+    score, lowest, second = 0.0, np.inf, np.inf
+    for i in range(len(matrix)):
+        value = matrix[i, _bases(word, WIDTHS[ACCEPTOR], FIRST + i, 1)]
+        score += value
+        if i < TRACT:
+            lowest, second = min(lowest, value), min(second, max(lowest, value))
+    return score - lowest - second
+
+
+@njit(forceinline=True)
+def _pwm_donor(word: int, matrices: Floats) -> float:
+    first = WIDTHS[DONOR] * (_bases(word, WIDTHS[DONOR], CORE[DONOR], 2) == _GC)
+    score = 0.0
+    for i in range(WIDTHS[DONOR]):
+        score += matrices[first + i, _bases(word, WIDTHS[DONOR], i, 1)]
+    return score
+
+
+def _compile(stamp: int) -> Any:
+    @cached_kernel
+    def scan(
+        bases: Bases, is_pwm: bool, acceptor: Floats, donor: Floats, scale: float, anywhere: bool, out: Floats
+    ) -> int:
+        word = known = 0
+        for end in range(len(bases)):
+            word = (word << 2 | bases[end] & 3) & (1 << 2 * WIDTHS[ACCEPTOR]) - 1
+            known = known + 1 if bases[end] < N else 0
+            if known >= WIDTHS[ACCEPTOR] and (anywhere or _bases(word, WIDTHS[ACCEPTOR], CORE[ACCEPTOR], 2) == _AG):
+                raw = (
+                    _pwm_acceptor(word, acceptor)
+                    if is_pwm
+                    else _maxent(word, WIDTHS[ACCEPTOR], CORE[ACCEPTOR], _ACCEPTOR_PIECES, acceptor)
+                )
+                at = end + 1 - WIDTHS[ACCEPTOR] + ACCEPTOR_SITE
+                out[0, ACCEPTOR, at], out[1, ACCEPTOR, at] = min(max(raw / scale, 0), 1), raw
+            core = _bases(word, WIDTHS[DONOR], CORE[DONOR], 2)
+            if known >= WIDTHS[DONOR] and (anywhere or core in (_GT, _GC)):
+                raw = (
+                    _pwm_donor(word, donor)
+                    if is_pwm
+                    else _maxent(word, WIDTHS[DONOR], CORE[DONOR], _DONOR_PIECES, donor)
+                )
+                at = end + 1 - WIDTHS[DONOR] + DONOR_SITE
+                out[0, DONOR, at], out[1, DONOR, at] = min(max(raw / scale, 0), 1), raw
+        return stamp
+
+    return scan
+
+
+_scan = _compile(source_stamp(Path(__file__).parent))
+
+
+class BaselineScorer:
+    def __init__(self, spec: BaselineSpec, tensors: Mapping[str, Floats]) -> None:
+        self._spec = spec
+        tables = (pwm if spec.method == "pwm" else maxent).tables(dict(tensors))
+        self._tables = [np.ascontiguousarray(table.reshape(-1, table.shape[-1]), dtype=np.float32) for table in tables]
+
+    def score(self, bases: Bases, *, anywhere: bool = False) -> Floats:
+        """(2, 2, length): acceptor and donor scores from 0 to 1, then the raw ones.
+
+        Where there is no AG, GT or GC, or the window has an N, they are 0 and NaN. `anywhere`
+        scores windows whatever their dinucleotide.
+        """
+        out = np.zeros((2, 2, len(bases)), dtype=np.float32)
+        out[1] = np.nan
+        _scan(
+            np.require(bases, requirements=["C", "W"]),
+            self._spec.method == "pwm",
+            *self._tables,
+            self._spec.scale,
+            anywhere,
+            out,
+        )
+        return out

@@ -1,0 +1,37 @@
+"""The back end of the classical models. They are cheap enough to score every window whole."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from splicenet.baselines.scoring import BaselineScorer
+from splicenet.baselines.spec import BaselineSpec
+from splicenet.engine.backend import Array, Limits, Reduce, Wait
+from splicenet.engine.batch import Batch
+from splicenet.weights.model import Tensors
+
+
+class BaselineBackend:
+    """Its tracks have two rows in place of members: the scores from 0 to 1, and the raw ones."""
+
+    limits = Limits(runs=1024, bases=250_000, edits=1024, positions=200_000)
+
+    def __init__(self, spec: BaselineSpec, tensors: Tensors, *, threads: int) -> None:
+        self._scorer = BaselineScorer(spec, tensors)
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="splicenet")
+        self.depth = threads + 1
+
+    def submit(self, batch: Batch, reduce: Reduce) -> Wait:
+        def run() -> list[Array]:
+            scores, lengths = self._scorer.score(batch.sequences()), batch.window_lengths
+            starts = batch.window_offsets + batch.context * (1 + 2 * np.arange(len(lengths)))
+            windows = [
+                scores[..., start : start + length]
+                for start, length in zip(starts.tolist(), lengths.tolist(), strict=True)
+            ]
+            return reduce(np.concatenate(windows, axis=2) if len(windows) > 1 else windows[0])
+
+        return self._pool.submit(run).result
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)

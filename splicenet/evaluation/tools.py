@@ -1,0 +1,93 @@
+"""The things that an assay evaluation compares: scores from a table or a model, and a vote among them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+import yaml
+
+from splicenet.core.errors import DataError, UsageError
+from splicenet.core.locations import conf_folder
+from splicenet.io.table_reader import Table, column_key
+from splicenet.stats.classification import Scores
+
+_PAIRS = (("wt", "var"), ("ref", "alt"), ("wt", "mut"))
+_COLUMN = re.compile(r"(?P<abs>abs\()?(?P<name>.+?)(?(abs)\))(?:/(?P<scale>[1-9]\d*(?:\.\d+)?))?")
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    scores: Scores
+    """Higher means more likely to alter splicing. NaN is missing."""
+    suggested: float | None = None
+    voters: Sequence["Tool"] = ()
+    votes: int = 0
+    """A consensus calls a variant that this many of its `voters` call."""
+
+    def rescored(self) -> "Tool":
+        """For a consensus, the tool with its score for curves: the mean of its voters' `votes` largest."""
+        if not self.voters:
+            return self
+        return replace(
+            self, scores=np.sort([voter.scores for voter in self.voters], axis=0)[-self.votes :].mean(axis=0)
+        )
+
+
+@cache
+def known_tools() -> dict[str, dict[str, Any]]:
+    tools: dict[str, dict[str, Any]] = yaml.safe_load((conf_folder() / "tools.yaml").read_text(encoding="utf-8"))
+    return tools
+
+
+def suggested_threshold(name: str) -> float | None:
+    return known_tools().get(column_key(name), {}).get("suggested")
+
+
+def _pair(table: Table, name: str) -> tuple[str, str] | None:
+    columns = ((f"{name}_{first}", f"{name}_{second}") for first, second in _PAIRS)
+    return next((pair for pair in columns if all(table.find(column) is not None for column in pair)), None)
+
+
+def known_columns(table: Table) -> list[str]:
+    """The tools in a table that `conf/tools.yaml` knows, as the table spells them."""
+    names = dict.fromkeys(re.sub(r"(?i)[_ ](wt|ref)$", "", column) for column in table.columns)
+    return [name for name in names if column_key(name) in known_tools()]
+
+
+def column_tool(tables: Sequence[Table], request: str) -> Tool:
+    """`request` is a column, or the stem of a WT and variant pair. It may be written `abs(name)` or `name/scale`."""
+    literal = any(table.find(request) is not None for table in tables)
+    match = None if literal else _COLUMN.fullmatch(request)
+    name = match["name"] if match else request
+    known = known_tools().get(column_key(name), {})
+    scale = float(match["scale"]) if match and match["scale"] else None
+    parts = []
+    for table in tables:
+        if table.find(name) is not None:
+            values = np.array(table.numbers(name)) / (scale or 1)
+            parts.append(np.abs(values) if known.get("absolute") or (match and match["abs"]) else values)
+        elif pair := _pair(table, name):
+            wild, variant = (np.array(table.numbers(column)) for column in pair)
+            parts.append(np.abs(wild - variant) / (scale or known.get("scale", 1)))
+        else:
+            raise DataError(
+                f"{table.name} has no column {name!r}, nor {name}_wt and {name}_var. It has {', '.join(table.columns)}."
+            )
+    return Tool(name, np.concatenate(parts), known.get("suggested"))
+
+
+def consensus_tool(request: str, tools: Mapping[str, Tool]) -> Tool:
+    """`request` is `k:a,b,c`."""
+    votes, _, names = request.partition(":")
+    by_key = {column_key(name): tool for name, tool in tools.items()}
+    voters = [by_key.get(column_key(name)) for name in names.split(",")]
+    if not votes.isdecimal() or not 1 <= int(votes) <= len(voters) or not all(voters):
+        raise UsageError(
+            f"--consensus must be K:TOOL,TOOL,... with K of at most that many, from {', '.join(tools)}; not {request!r}"
+        )
+    chosen = [voter for voter in voters if voter]
+    return Tool(f"consensus {votes}/{len(chosen)}", np.zeros(0), None, chosen, int(votes)).rescored()

@@ -1,0 +1,125 @@
+"""How well a score separates two classes: curves, their areas, intervals, tests and thresholds."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Scores = NDArray[np.float64]
+Labels = NDArray[np.bool_]
+Counts = NDArray[Any]
+
+
+def _ratio(numerator: float, denominator: float) -> float:
+    return numerator / denominator if denominator else math.nan
+
+
+class Confusion(NamedTuple):
+    tp: int
+    fp: int
+    tn: int
+    fn: int
+
+    @classmethod
+    def of(cls, labels: Labels, calls: Labels) -> "Confusion":
+        return cls(*(int(cell.sum()) for cell in (calls & labels, calls & ~labels, ~calls & ~labels, ~calls & labels)))
+
+    def measures(self) -> dict[str, float]:
+        """The counts and their ratios. A ratio of nothing is NaN, except MCC, which is then 0 by convention."""
+        tp, fp, tn, fn = self
+        margins = math.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
+        return self._asdict() | {
+            "accuracy": _ratio(tp + tn, sum(self)),
+            "ppv": _ratio(tp, tp + fp),
+            "sensitivity": _ratio(tp, tp + fn),
+            "specificity": _ratio(tn, tn + fp),
+            "npv": _ratio(tn, tn + fn),
+            "mcc": (tp * tn - fp * fn) / margins if margins else 0.0,
+        }
+
+
+def _areas(positives: Counts, negatives: Counts) -> tuple[Any, Any]:
+    """ROC-AUC and average precision from counts at falling scores, along the last axis."""
+    tp, fp = positives.cumsum(axis=-1), negatives.cumsum(axis=-1)
+    auc = (negatives * (tp - positives / 2)).sum(axis=-1) / (tp[..., -1] * fp[..., -1])
+    return auc, (positives * tp / np.maximum(tp + fp, 1)).sum(axis=-1) / tp[..., -1]
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Counts of each class at each distinct score, from the highest down. Both classes must be present."""
+
+    thresholds: Scores
+    positives: Counts
+    negatives: Counts
+
+    @classmethod
+    def of(cls, labels: Labels, scores: Scores) -> "Curve":
+        values, which = np.unique(scores, return_inverse=True)
+        return cls(values[::-1], *(np.bincount(which[kind], minlength=len(values))[::-1] for kind in (labels, ~labels)))
+
+    @property
+    def sensitivity(self) -> Scores:
+        return np.asarray(self.positives.cumsum() / self.positives.sum())
+
+    @property
+    def false_positive_rate(self) -> Scores:
+        return np.asarray(self.negatives.cumsum() / self.negatives.sum())
+
+    @property
+    def precision(self) -> Scores:
+        return np.asarray(self.positives.cumsum() / (self.positives + self.negatives).cumsum())
+
+    def areas(self) -> tuple[float, float]:
+        """ROC-AUC, and PR-AUC as average precision."""
+        auc, average_precision = _areas(self.positives, self.negatives)
+        return float(auc), float(average_precision)
+
+    def intervals(self, resamples: int, generator: np.random.Generator) -> Scores:
+        """(2, 2): 95% percentile intervals of both areas, resampling each class by itself."""
+        each = max(2_000_000 // len(self.thresholds), 1)
+        draws = [
+            _areas(
+                *(
+                    generator.multinomial(n.sum(), n / n.sum(), min(each, resamples - done))
+                    for n in (self.positives, self.negatives)
+                )
+            )
+            for done in range(0, resamples, each)
+        ]
+        return np.asarray(np.quantile(np.concatenate(draws, axis=1), [0.025, 0.975], axis=1).T)
+
+    def balanced_threshold(self) -> float:
+        """The corner of the ROC curve where sensitivity is nearest specificity, as in Riepe et al. 2021.
+
+        Points that lie evenly between their neighbours are no corners, as in scikit-learn.
+        """
+        corner = np.ones(len(self.thresholds), dtype=bool)
+        corner[1:-1] = (np.diff(self.positives[1:]) != 0) | (np.diff(self.negatives[1:]) != 0)
+        gap = np.abs(self.sensitivity - (1 - self.false_positive_rate))
+        return float(self.thresholds[corner][gap[corner].argmin()])
+
+
+def _placements(own: Scores, others: Scores) -> Scores:
+    """The share of `others` below each score, with ties as halves."""
+    ordered = np.sort(others)
+    return np.asarray((ordered.searchsorted(own, "left") + ordered.searchsorted(own, "right")) / (2 * len(others)))
+
+
+def delong(labels: Labels, first: Scores, second: Scores) -> tuple[float, float]:
+    """The first AUC less the second, and DeLong's two-sided p-value for paired scores. Each class needs two cases."""
+    positive, negative = (
+        _placements(first[kind], first[~kind]) - _placements(second[kind], second[~kind]) for kind in (labels, ~labels)
+    )
+    difference = float(positive.mean())
+    variance = positive.var(ddof=1) / len(positive) + negative.var(ddof=1) / len(negative)
+    return difference, math.erfc(abs(difference) / math.sqrt(2 * variance)) if variance else float(difference == 0)
+
+
+def stratified_folds(labels: Labels, folds: int, generator: np.random.Generator) -> NDArray[np.int64]:
+    """A fold for each case, with each class spread evenly."""
+    fold = np.empty(len(labels), dtype=np.int64)
+    fold[np.lexsort((generator.random(len(labels)), labels))] = np.arange(len(labels)) % folds
+    return fold

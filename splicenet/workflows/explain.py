@@ -1,0 +1,88 @@
+"""`splicenet explain`: one page that says what each variant does, and why the model thinks so."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from splicenet.core.errors import DataError, UsageError
+from splicenet.core.settings import resolve, subset
+from splicenet.io.files import PathLike, refuse_overwrite
+from splicenet.report.sentences import sentence
+from splicenet.report.style import write_page
+from splicenet.report.variant import logo_figure, spread_figure, tracks_figure, transcript_figure
+from splicenet.scoring.effect import Effect
+from splicenet.scoring.explanation import Evidence, gather_evidence
+from splicenet.scoring.scorer import Scorer
+from splicenet.workflows.inputs import baseline_scorer, open_scorer, output_format
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """One variant in one transcript."""
+
+    name: str
+    """As it was given."""
+    effect: Effect
+    evidence: Evidence | None
+    """None if it was not scored."""
+
+    @property
+    def sentence(self) -> str:
+        return sentence(self.name, self.effect)
+
+    def figures(self) -> dict[str, Figure]:
+        """Those of `tracks`, `transcript`, `spread` and `logo` that apply, as matplotlib figures."""
+        if not (evidence := self.evidence):
+            return {}
+        drawers = {
+            "tracks": tracks_figure,
+            "transcript": transcript_figure if evidence.event and evidence.event.exons else None,
+            "spread": spread_figure if len(evidence.member_scores) > 1 else None,
+            "logo": logo_figure if evidence.logos else None,
+        }
+        return {name: draw(evidence) for name, draw in drawers.items() if draw}
+
+
+def explain_variants(scorer: Scorer, variants: Sequence[str | tuple[str, int, str, str]]) -> list[Explanation]:
+    """An explanation for each variant and transcript. Variants are as `Scorer.score` takes them."""
+    if scorer.as_spliceai:
+        raise UsageError("explanations use SpliceNet's own conventions. Leave out --format.")
+    baselines = {"PWM": baseline_scorer("pwm"), "MaxEnt": baseline_scorer("maxent")}
+    queries, finder, explanations = [scorer.place(variant) for variant in variants], scorer.new_targets(), []
+    for variant, query, effects in zip(variants, queries, list(scorer.score_each(queries)), strict=True):
+        name, targets = variant if isinstance(variant, str) else "-".join(map(str, variant)), finder.of(query)
+        for i, effect in enumerate(effects):
+            evidence = None if isinstance(targets, str) else gather_evidence(scorer, targets[i], effect, baselines)
+            explanations.append(Explanation(name, effect, evidence))
+    return explanations
+
+
+def explain(
+    variants: Sequence[str], output: PathLike, genome: PathLike, annotation: PathLike, **settings: Any
+) -> list[Explanation]:
+    """Write one self-contained HTML page about the named variants, and return what it shows."""
+    s = resolve(
+        "explain", {"variants": variants, "output": output, "genome": genome, "annotation": annotation, **settings}
+    )
+    output_format(s.output, (".html", ".htm"), stream=".html")
+    refuse_overwrite(s.output, [s.genome, s.annotation])
+    with open_scorer(**subset(s, "scoring")) as scorer:
+        explanations = explain_variants(scorer, s.variants)
+    if not any(one.evidence for one in explanations):
+        raise DataError(explanations[0].sentence)
+    licences = "; ".join(model.licence for model in scorer.predictor.models)
+    write_page(
+        s.output,
+        "explain.html",
+        explanations=explanations,
+        provenance=scorer.provenance() | {"Model terms": licences},
+        calibration=scorer.calibration,
+    )
+    for one in explanations:
+        log.info("%s", one.sentence)
+    return explanations

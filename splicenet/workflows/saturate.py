@@ -1,0 +1,121 @@
+"""`splicenet saturate`: every SNV of a gene or region."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import islice
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from splicenet.core.errors import DataError, UsageError
+from splicenet.core.interval import Interval
+from splicenet.core.settings import resolve, subset
+from splicenet.core.transcript import Transcript, merge_spans
+from splicenet.core.variant import Variant
+from splicenet.io.files import PathLike, refuse_overwrite
+from splicenet.io.vcf_writer import index_vcf, new_header
+from splicenet.scoring.scorer import CHUNK, Scorer
+from splicenet.workflows.inputs import open_scorer, output_format
+from splicenet.workflows.outputs import TABLE_FORMATS, VCF_FORMATS, Layout, effect_sink, log_summary
+from splicenet.workflows.progress import progress_bar
+
+PLOT_FORMATS = (".png", ".svg", ".pdf")
+
+
+def _covered(s: SimpleNamespace, scorer: Scorer) -> list[Interval]:
+    """The bases to change: those of the chosen transcripts, within the region if there is one."""
+    annotation, region = scorer.annotation, s.region and scorer.genome.locate(Interval.parse(s.region))
+    if s.gene:
+        annotation.keep_genes(s.gene)
+    spans = [t.span.within(region or t.span) for t in annotation.transcripts if t.span.overlaps(region or t.span)]
+    if not spans:
+        raise DataError(
+            f"no {'chosen ' * bool(s.gene)}transcript of {annotation.path} is in {s.region or 'the genome'}"
+        )
+    contigs = dict.fromkeys(span.contig for span in spans)
+    return [
+        Interval(c, *ends)
+        for c in contigs
+        for ends in merge_spans([(span.start, span.end) for span in spans if span.contig == c])
+    ]
+
+
+def _snvs(scorer: Scorer, intervals: list[Interval]) -> Iterator[Variant]:
+    for span in intervals:
+        for pos, ref in enumerate(scorer.genome.text(span.contig, span.start, span.end), span.start + 1):
+            if ref in "ACGT":
+                yield from (Variant(span.contig, pos, ref, alt) for alt in "ACGT" if alt != ref)
+
+
+def _heat_map(scorer: Scorer, span: Interval, scores: Any) -> Any:
+    from splicenet.report.saturation import saturation_figure
+
+    transcripts: list[Transcript] = scorer.annotation.overlapping(span.contig, span.start, span.end)
+    title = f"{span}, model {scorer.predictor.name}, distance {scorer.distance}{', masked' * scorer.mask}"
+    return saturation_figure(span, scores, transcripts, title)
+
+
+def _saturate(s: SimpleNamespace, output: str | None, *, plot: bool) -> tuple[Counter[str], Any]:
+    if not (s.gene or s.region):
+        raise UsageError("give --gene NAME or --region CHR:START-END")
+    counts: Counter[str] = Counter()
+    with open_scorer(**subset(s, "scoring")) as scorer, ExitStack() as stack:
+        intervals = _covered(s, scorer)
+        if plot and intervals[0].contig != intervals[-1].contig:
+            raise UsageError("a heat map shows one contig, and these genes are on several")
+        whole = Interval(intervals[0].contig, intervals[0].start, intervals[-1].end)
+        scores = np.full((4, len(whole) if plot else 0), np.nan, dtype=np.float32)
+        sink = (
+            stack.enter_context(effect_sink(output, scorer, Layout(new_header(scorer.genome.lengths))))
+            if output
+            else None
+        )
+        bar, snvs = stack.enter_context(progress_bar("alleles", 3 * sum(map(len, intervals)))), _snvs(scorer, intervals)
+        for _, results in scorer.stream(
+            ((None, chunk) for chunk in iter(lambda: list(islice(snvs, CHUNK)), [])), bar.update
+        ):
+            counts.update([effects[0].status for effects in results])
+            for effects in results if plot else ():
+                _, pos, _, alt = effects[0][:4]
+                scores["ACGT".index(alt), pos - 1 - whole.start] = max(effect.score or 0 for effect in effects)  # type: ignore[arg-type, operator]
+            # VEP's plugin reads one gene from each record.
+            groups = [[effect] for effects in results for effect in effects] if scorer.as_spliceai else results
+            if sink:
+                sink(
+                    [[str(e.chrom), str(e.pos), ".", str(e.ref), str(e.alt), ".", ".", "."] for e, *_ in groups], groups
+                )
+        figure = _heat_map(scorer, whole, scores) if plot else None
+    log_summary(scorer, counts)
+    return counts, figure
+
+
+def saturate(output: PathLike, genome: PathLike, annotation: PathLike, **settings: Any) -> Counter[str]:
+    """Score every SNV of `gene` or `region` into a table, a VCF or a heat map. `plot` adds a heat map to the others.
+
+    A compressed VCF or a BCF is indexed. Returns the number of alleles of each status.
+    """
+    s = resolve("saturate", {"output": output, "genome": genome, "annotation": annotation, **settings})
+    extension = output_format(s.output, VCF_FORMATS + TABLE_FORMATS + PLOT_FORMATS, stream=".vcf")
+    plots = [path for path in (s.plot, s.output if extension in PLOT_FORMATS else None) if path]
+    for path in plots:
+        output_format(path, PLOT_FORMATS, stream=".png")
+    for path in (s.output, *plots):
+        refuse_overwrite(path, [s.genome, s.annotation])
+    counts, figure = _saturate(s, None if extension in PLOT_FORMATS else s.output, plot=bool(plots))
+    if extension in VCF_FORMATS[1:] and os.path.isfile(s.output):
+        index_vcf(s.output)
+    for path in plots:
+        from splicenet.report.style import save_figure
+
+        save_figure(figure, path)
+    return counts
+
+
+def saturation_map(genome: PathLike, annotation: PathLike, **settings: Any) -> Any:
+    """`saturate`'s heat map, as a matplotlib figure."""
+    return _saturate(
+        resolve("saturate", {"output": "-", "genome": genome, "annotation": annotation, **settings}), None, plot=True
+    )[1]
