@@ -64,6 +64,9 @@ trainer:
 
 hydra:
   output_subdir: null
+  callbacks:
+    sweep:
+      _target_: splicenet.cli.train.SweepStart
   run:
     dir: .
   sweep:

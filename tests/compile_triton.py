@@ -57,7 +57,5 @@ if __name__ == "__main__":
             assert 0 < kernel.metadata.shared <= limit, kernel.metadata.shared
             # The matrix unit is used, and it is fed by asynchronous 16-byte copies only.
             assert ("wgmma.mma_async" if capability == 90 else "mma.sync") in kernel.asm["ptx"]
-            assert set(
-                re.findall(r"cp\.async\.\w+\.shared\.global.*?\], (\w+)", kernel.asm["ptx"].replace("], [", " "))
-            ) == {"0x10"}
+            assert set(re.findall(r"cp\.async\.\w+\.shared\.global.*\], (0x\w+)", kernel.asm["ptx"])) == {"0x10"}
             assert kernel.asm["ttgir"].count("async_copy_global_to_local") >= 2 * TritonKernels.stages

@@ -67,7 +67,7 @@ def test_site_metrics_are_exact(seed, monkeypatch):
             (label[score > cut].sum() + (k - (score > cut).sum()) * label[score == cut].mean()) / k
         )
         assert found[f"{site}_pr_auc"] == pytest.approx(reference.average_precision_score(label, score))
-    bins = (scores * 10).astype(int).clip(max=9) + [[0], [10]]
+    bins = (scores * 10).astype(int).clip(max=9) + np.array([[0], [10]])
     assert found["ece"] == pytest.approx(
         np.abs(np.bincount(bins.ravel(), (scores - labels).ravel())).sum() / scores.size, rel=1e-5
     )
@@ -110,7 +110,8 @@ def test_models_and_columns_are_evaluated_by_data_set(toy, assays, tmp_path):
     flags = [*toy.flags, "--model", "maxent", "--score-columns", "<i>x</i>,MES,noise", "--rule", "affected"]
     assert cli("evaluate", "assays", assays, *flags, "--consensus", "2:maxent,MES,noise", "-O", tmp_path / "out") == 0
     rows = {(row["dataset"], row["tool"]): row for row in read_tsv(tmp_path / "out/metrics.tsv")}
-    columns = "dataset tool n missing auc auc_low auc_high pr_auc threshold tp fp tn fn accuracy ppv sensitivity specificity npv mcc"
+    columns = "dataset tool n missing auc auc_low auc_high pr_auc threshold tp fp tn fn "
+    columns += "accuracy ppv sensitivity specificity npv mcc"
     assert list(rows["a", "MES"])[:19] == columns.split()
     assert len(rows) == 12
     assert [rows["a", "<i>x</i>"][key] for key in ("n", "missing", "auc", "suggested_mcc")] == ["10", "2", "1", ""]

@@ -122,7 +122,8 @@ def stand_in(toy, tmp_path, monkeypatch):
         for name, (layer, field) in keras.keras_names(keras.SPEC).items():
             file[f"model_weights/{layer}/{layer}/{field}:0"] = model.members[0][name].T
     contig, strand, exons = toy.genes["G0"]
-    table = f"#NAME\tCHROM\tSTRAND\tTX_START\tTX_END\tEXON_START\tEXON_END\nG0\t{contig}\t{strand}\t0\t900\t0,\t{exons[-1][1]},\n"
+    table = "#NAME\tCHROM\tSTRAND\tTX_START\tTX_END\tEXON_START\tEXON_END\n"
+    table += f"G0\t{contig}\t{strand}\t0\t900\t0,\t{exons[-1][1]},\n"
     with zipfile.ZipFile(wheel := tmp_path / "stand-in.whl", "w") as archive:
         for name in [*entry.unpack, "spliceai/utils.py"]:
             archive.writestr(name, (tmp_path / "one.h5").read_bytes() if name.endswith(".h5") else table)

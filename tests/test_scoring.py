@@ -33,7 +33,8 @@ def direct_scores(toy, gene, variant, distance):
         padded_ref = np.insert(before[..., start:end], [gap - start] * added, 0, axis=-1)
         return np.insert(after[..., start : end + added - cut], [gap - start] * cut, 0, axis=-1) - padded_ref
 
-    gap = min(range(lo, hi + 1), key=lambda gap: np.abs(changes(gap).mean(axis=0, dtype=np.float64)).sum())
+    costs = np.array([np.abs(changes(gap).mean(axis=0, dtype=np.float64)).sum() for gap in range(lo, hi + 1)])
+    gap = lo + np.argmax(costs < costs.min() + 1e-6)
     change = changes(gap).mean(axis=0)
     starts, ends = [a - first for a, _ in exons[1:]], [b - 1 - first for _, b in exons[:-1]]
     sites = [np.isin(np.arange(start, end), s) for s in ((starts, ends) if strand == "+" else (ends, starts))]
@@ -143,7 +144,7 @@ def test_a_deletion_from_outside_a_gene_and_one_of_a_whole_gene_are_scored(toy):
 
 
 def test_the_mask_applies_before_the_maximum_and_to_every_site(toy):
-    variants = [toy.snv("1", end + 2) for _, end in toy.genes["G0"][2][:-1]] + toy.snvs(20)
+    variants = [toy.snv("1", end + offset) for _, end in toy.genes["G0"][2][:-1] for offset in range(-9, 9)]
     raw, masked = (splicenet.open_scorer(**toy.files, mask=mask).score(variants) for mask in (0, 1))
     donors = [end for _, end in toy.genes["G0"][2][:-1]]
     assert [effect.score for effect in masked] == [effect.masked_score for effect in raw]

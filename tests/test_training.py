@@ -18,7 +18,7 @@ from splicenet.models.network import build, one_hot
 from splicenet.training.checkpoint import State
 from splicenet.training.objective import log_probabilities, site_loss
 from splicenet.weights.registry import load_model, read_model
-from tests.toy import COMMAND, ROOT, cli, read_tsv
+from tests.toy import COMMAND, ROOT, Toy, cli, random_model, read_tsv
 
 SMALL = {
     "model.channels": 8,
@@ -62,15 +62,19 @@ def baseline(toy, tmp_path_factory):
     )
 
 
-def test_a_run_learns_and_leaves_a_calibrated_model_with_its_record(toy, train, tmp_path, device):
+def test_a_run_learns_and_leaves_a_calibrated_model_with_its_record(tmp_path, device):
+    toy = Toy(tmp_path, random_model(0), genes=90)
     changes = {
         "trainer.max_steps": 150,
+        "model.stages": [{"width": 15, "dilation": 1, "units": 1}],
+        "data.batch_bases": 3200,
         "trainer.val_every": 50,
         "data.test_chroms": [3],
         "data.site_centred": 0.9,
         "licence": "MIT",
     }
-    trained = train(changes | {"trainer.accelerator": device, "trainer.precision": "auto"})
+    changes |= {"trainer.accelerator": device, "trainer.precision": "auto"}
+    trained = splicenet.train(settings(toy, tmp_path / "run", changes))
     assert trained.metrics["test_top_k"] > 0.9
     model = load_model(trained.folder)
     assert (model.licence, model.split["test_chroms"], model.split["train_chroms"]) == ("MIT", ["3"], ["1", "2"])
@@ -78,7 +82,7 @@ def test_a_run_learns_and_leaves_a_calibrated_model_with_its_record(toy, train, 
     assert [row["step"] for row in read_tsv(tmp_path / "run/member-0/metrics.csv")] == ["50", "100", "150"]
     assert (tmp_path / "run/curves.png").exists()
     assert list((tmp_path / "run/member-0/tensorboard").glob("events.*"))
-    [scores] = splicenet.scan_sequences([toy.contigs["3"][: toy.genes["G8"][2][-1][1]]], model=trained.folder)
+    [scores] = splicenet.scan_sequences([toy.contigs["3"][: toy.genes["G60"][2][-1][1]]], model=trained.folder)
     assert scores.sum() == pytest.approx(6, rel=0.3)
 
 

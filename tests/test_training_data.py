@@ -3,6 +3,7 @@
 import os
 import pickle
 import shutil
+from itertools import pairwise
 from types import SimpleNamespace
 
 import numpy as np
@@ -88,9 +89,7 @@ def test_usage_of_a_cassette_exon_and_of_alternative_donors():
 
 
 def test_junctions_from_star_and_from_a_table_give_a_head_for_each_condition(toy, data, tmp_path):
-    introns = [
-        (c, s, a[1] + 1, b[0]) for c, s, exons in toy.genes.values() for a, b in zip(exons, exons[1:], strict=False)
-    ]
+    introns = [(c, s, a[1] + 1, b[0]) for c, s, exons in toy.genes.values() for a, b in pairwise(exons)]
     skip = ("1", "+", introns[0][2], introns[1][3])
     (tmp_path / "liver.SJ.out.tab").write_text(
         "".join(f"chr{c}\t{a}\t{b}\t0\t1\t1\t20\t99\t30\n" for c, _, a, b in introns)

@@ -21,7 +21,7 @@ def random_spec(generator):
     stages = tuple(
         Stage(
             int(generator.choice([1, 3, 5, 11, 21, 41, 61])),
-            int(generator.integers(1, 8)),
+            int(generator.choice([1, 2, 3, 7, 12])),
             int(generator.integers(1, 3)),
         )
         for _ in range(generator.integers(1, 4))

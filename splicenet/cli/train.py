@@ -6,26 +6,26 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
-from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
+from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from splicenet.cli.messages import messages_to_stderr
 from splicenet.core.errors import UsageError
 from splicenet.core.locations import conf_folder
+from splicenet.training.settings import PATH_KEYS
+from splicenet.workflows.ranking import forget_results, rank_trials
 
 if TYPE_CHECKING:
     from splicenet.workflows.train import Trained
 
 log = logging.getLogger(__name__)
-
-_PATH_KEYS = ("run_dir", "init", "distill.teacher", "data.genome", "data.annotation", "data.junctions", "data.store")
 
 
 def _quoted(text: str) -> str:
@@ -35,7 +35,7 @@ def _quoted(text: str) -> str:
 def _protect_path(argument: str, sweeping: bool) -> str:
     """Quote a path, which Hydra's grammar may reject or retype. In a sweep, commas may still part several."""
     key, _, value = argument.partition("=")
-    if key not in _PATH_KEYS or value in ("", "null") or value[0] in "['\"":
+    if key not in PATH_KEYS or value in ("", "null") or value[0] in "['\"":
         return argument
     several = sweeping and key != "run_dir" and not os.path.exists(value)
     return f"{key}={','.join(map(_quoted, value.split(',') if several else [value]))}"
@@ -87,26 +87,25 @@ def _run_hydra(task: Any, arguments: list[str]) -> None:
         sys.argv = argv
 
 
-def _sweep(arguments: list[str]) -> None:
-    from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+class SweepStart(Callback):
+    """Hears from Hydra where the sweep goes. `conf/train.yaml` names it."""
 
-    overrides = OverridesParser.create().parse_overrides(
-        [item for item in arguments if "=" in item and not item.startswith("-")]
-    )
-    count = len(BasicSweeper.split_arguments(overrides, None)[0])
-    named = [override.value() for override in overrides if override.key_or_group == "run_dir"]
-    default = OmegaConf.load(conf_folder() / "train.yaml").run_dir
-    sweep_dir = Path(named[-1].text.replace("\\${", "${") if named else default)  # type: ignore[union-attr]
+    folder: ClassVar[Path]
+
+    def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        SweepStart.folder = Path(config.hydra.sweep.dir)
+        forget_results(SweepStart.folder)
+
+
+def _sweep(arguments: list[str]) -> None:
     try:
-        _run_hydra(_sweep_job, [*arguments, f"hydra.sweep.dir={_quoted(str(sweep_dir))}"])
+        _run_hydra(_sweep_job, arguments)
     except Exception as error:
         # A launcher raises when the scheduler has killed a job. The other trials still count.
         if not type(error).__module__.startswith("submitit"):
             raise
         log.warning("A job was lost: %s", str(error).splitlines()[0])
-    from splicenet.workflows.sweep import rank_trials
-
-    rank_trials(sweep_dir, count)
+    rank_trials(SweepStart.folder)
 
 
 def train_command(argv: list[str]) -> None:

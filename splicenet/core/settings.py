@@ -8,10 +8,8 @@ from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
-import yaml
-
 from splicenet.core.errors import UsageError
-from splicenet.core.locations import conf_folder
+from splicenet.core.locations import read_conf
 
 REQUIRED = "???"
 MAX_DISTANCE = 10_000
@@ -125,7 +123,7 @@ def option(command: str, key: str) -> Option:
 @cache
 def defaults(command: str) -> dict[str, Any]:
     """A command's file in `conf/commands`, over the files that it lists as `defaults`."""
-    own = yaml.safe_load((conf_folder() / "commands" / f"{command}.yaml").read_text(encoding="utf-8"))
+    own = dict(read_conf(f"commands/{command}.yaml"))
     inherited = [defaults(name) for name in own.pop("defaults", [])]
     return {key: value for part in [*inherited, own] for key, value in part.items()}
 

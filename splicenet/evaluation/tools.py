@@ -3,14 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any
 
 import numpy as np
-import yaml
 
 from splicenet.core.errors import DataError, UsageError
-from splicenet.core.locations import conf_folder
+from splicenet.core.locations import read_conf
 from splicenet.io.table_reader import Table, column_key
 from splicenet.stats.classification import Scores
 
@@ -37,9 +35,8 @@ class Tool:
         )
 
 
-@cache
 def known_tools() -> dict[str, dict[str, Any]]:
-    tools: dict[str, dict[str, Any]] = yaml.safe_load((conf_folder() / "tools.yaml").read_text(encoding="utf-8"))
+    tools: dict[str, dict[str, Any]] = read_conf("tools.yaml")
     return tools
 
 

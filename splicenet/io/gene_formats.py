@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from splicenet.core.errors import DataError
+from splicenet.core.garbage import rare_collections
 from splicenet.core.transcript import Span, Transcript, merge_spans
 from splicenet.io.files import text_lines
 
@@ -143,6 +144,7 @@ def _read_table(path: Path, header: list[str], lines: Lines) -> Iterator[Transcr
         )
 
 
+@rare_collections()
 def read_transcripts(path: Path) -> list[Transcript]:
     """Every transcript in a file, whose format is told from its contents."""
     lines = enumerate(text_lines(path), 1)

@@ -23,8 +23,9 @@ def _write(
             for i in range(ends[piece], ends[piece + 1]):
                 out[at] = text[i]
                 at += 1
-            if column == columns or (value := numbers[column, row]) == _MISSING:
+            if column == columns or numbers[column, row] == _MISSING:
                 continue
+            value = numbers[column, row]
             out[at] = _MINUS
             at += value < 0
             rest, digits, power = np.uint64(abs(value)), 1, 10

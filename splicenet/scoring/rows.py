@@ -31,7 +31,7 @@ def _near_a_site(target: Target, reach: int) -> bool:
     )
 
 
-def _hits_dinucleotide(target: Target) -> bool:
+def hits_dinucleotide(target: Target) -> bool:
     """Whether every placement of the change touches the first or last two bases of an intron."""
     start, end, _, slide = target.change
     return _near_a_site(target, 2) and any(
@@ -71,7 +71,7 @@ class Rows:
                     consequence = describe(event, profile, read)
             # ClinGen's thresholds are for variants outside the dinucleotides, which other rules cover.
             evidence = (
-                self._calibration.evidence(own[0]) if self._calibration and not _hits_dinucleotide(target) else None
+                self._calibration.evidence(own[0]) if self._calibration and not hits_dinucleotide(target) else None
             )
             name = hgvs_name(change, transcript, read) if transcript.detailed else None
             rows.append([transcript.gene, transcript.id, transcript.strand, OK, *own, evidence, name, *consequence])

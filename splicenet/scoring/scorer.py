@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any, Generic, TypeVar
 
 from splicenet import __version__
+from splicenet.core.garbage import rare_collections
 from splicenet.core.variant import Variant
 from splicenet.engine.predictor import Predictor
 from splicenet.io.annotation import Annotation
@@ -131,20 +132,23 @@ class Scorer:
                 waits.popleft()()
             return chunk.payload, chunk.effects()
 
-        for payload, variants in chunks:
-            chunk = _Chunk(payload, variants, [targets.of(query) for query in variants])
-            targets.check_build()
-            distinct = dict.fromkeys(target for found in chunk.found if not isinstance(found, str) for target in found)
-            progress(len(variants) - len(distinct))
-            for runs in group_runs(distinct, self.predictor.context, self.predictor.limits):
-                waits.append(self._submit(runs, chunk, progress))
-                if len(waits) > self.predictor.depth:
-                    waits.popleft()()
+        with rare_collections():
+            for payload, variants in chunks:
+                chunk = _Chunk(payload, variants, [targets.of(query) for query in variants])
+                targets.check_build()
+                distinct = dict.fromkeys(
+                    target for found in chunk.found if not isinstance(found, str) for target in found
+                )
+                progress(len(variants) - len(distinct))
+                for runs in group_runs(distinct, self.predictor.context, self.predictor.limits):
+                    waits.append(self._submit(runs, chunk, progress))
+                    if len(waits) > self.predictor.depth:
+                        waits.popleft()()
+                if previous:
+                    yield finish(previous)
+                previous = chunk
             if previous:
                 yield finish(previous)
-            previous = chunk
-        if previous:
-            yield finish(previous)
 
     def profiles(self, targets: Iterable[Target]) -> dict[Target, Profile]:
         """The whole tracks of some targets."""

@@ -56,7 +56,9 @@ def _runs(targets: Iterable[Target], context: int, limits: Limits) -> Iterator[R
         by_transcript[target.transcript].append(target)
     # A run of its own costs a target most of the context on both sides, so shorter gaps are bridged.
     bridge, longest = 3 * context // 2, limits.bases - 2 * context
-    for group in by_transcript.values():
+    # A fixed order makes the batches, and so the rounding, the same however the input is sorted.
+    for transcript in sorted(by_transcript, key=lambda t: (t.contig, t.exons[0], t.id)):
+        group = by_transcript[transcript]
         group.sort(key=lambda target: target[:-1])
         run = Run(group[0].lo, group[0].hi, [], 0)
         for target in group:

@@ -9,10 +9,9 @@ from torch import Tensor
 
 from splicenet.core.errors import DataError
 from splicenet.io.files import staged
+from splicenet.training.settings import OBJECTIVE
 
 FORMAT, VERSION = "splicenet-checkpoint", 1
-OBJECTIVE = "val_pr_auc"
-"""Chooses the best step, stops training early and ranks a sweep."""
 
 
 @dataclass

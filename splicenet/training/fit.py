@@ -39,13 +39,16 @@ def _new_network(spec: ModelSpec | ModuleSpec, initial: Tensors | None, seed: in
     if initial is None:
         # Starting from "sites are rare" saves the steps that would learn it.
         network.calibrate(torch.ones(spec.outputs), _SITE_PRIOR * (torch.arange(spec.outputs) % CLASSES > 0))
-    with torch.no_grad():
-        shape = network.eval()(one_hot(torch.zeros(1, 2 * spec.context + 8, dtype=torch.uint8))).shape
-    if shape != (1, spec.outputs, 8):
+    length = 2 * spec.context + 256
+    try:
+        with torch.no_grad():
+            found: object = network.eval()(one_hot(torch.zeros(1, length, dtype=torch.uint8))).shape[-1]
+    except RuntimeError as error:
+        found = f"an error ({error})"
+    if found != 256:
         raise UsageError(
-            f"the module maps {2 * spec.context + 8} bases to logits of shape {tuple(shape)}, "
-            f"not {(1, spec.outputs, 8)}. "
-            "It must drop model.context positions at each end."
+            f"from {length} bases the module must give 256 positions, which leaves out model.context at each end. "
+            f"It gives {found}."
         )
     return network.train()
 

@@ -16,8 +16,9 @@ from splicenet.core.errors import DataError
 from splicenet.evaluation.site_metrics import SiteMetrics
 from splicenet.io.tables import write_table
 from splicenet.models.network import one_hot
-from splicenet.training.checkpoint import OBJECTIVE, State
+from splicenet.training.checkpoint import State
 from splicenet.training.objective import log_probabilities, make_optimizer, rate_factor, site_loss
+from splicenet.training.settings import OBJECTIVE
 
 log = logging.getLogger(__name__)
 

@@ -9,6 +9,11 @@ from splicenet.core.errors import UsageError
 from splicenet.core.locations import available_cores
 from splicenet.core.settings import Parser, choice, names, number, switch, text
 
+OBJECTIVE = "val_pr_auc"
+"""Chooses the best step, stops training early and ranks a sweep."""
+
+PATH_KEYS = ("run_dir", "init", "distill.teacher", "data.genome", "data.annotation", "data.junctions", "data.store")
+
 _COUNT, _SHARE = number(int, 1, 10**12), number(float, 0, 1)
 
 

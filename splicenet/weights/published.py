@@ -11,10 +11,8 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import yaml
-
 from splicenet.core.errors import DataError, UsageError
-from splicenet.core.locations import cache_folder, conf_folder
+from splicenet.core.locations import cache_folder, read_conf
 from splicenet.io.files import file_digest, staged
 from splicenet.models.spec import ModelSpec
 from splicenet.weights.calibration import Calibration
@@ -122,5 +120,4 @@ class Published:
 
 @cache
 def published() -> dict[str, Published]:
-    entries = yaml.safe_load((conf_folder() / "published.yaml").read_text(encoding="utf-8"))
-    return {name: Published(name, **fields) for name, fields in entries.items()}
+    return {name: Published(name, **fields) for name, fields in read_conf("published.yaml").items()}

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from splicenet.core.errors import DataError, UsageError
-from splicenet.core.locations import PACKAGE
+from splicenet.core.locations import PACKAGE, read_conf
 from splicenet.models.spec import ModuleSpec
 from splicenet.weights import folder, keras, maxentscan, state_dicts
 from splicenet.weights.model import Model, unknown_condition
@@ -16,6 +16,12 @@ DEFAULT = "splicenet"
 
 def bundled_names() -> list[str]:
     return sorted(path.parent.name for path in BUNDLED.glob(f"*/{folder.CARD}"))
+
+
+def presets() -> dict[str, list[str]]:
+    """The members of each named consensus."""
+    named: dict[str, list[str]] = read_conf("presets.yaml")
+    return named
 
 
 def _kind(path: Path) -> str | None:
@@ -62,9 +68,8 @@ def read_model(source: str | os.PathLike[str], condition: str | None = None) -> 
     elif isinstance(source, str) and source in published():
         path = published()[source].fetched()
     elif not (path := Path(source)).exists():
-        raise UsageError(
-            f"there is no model {str(source)!r}. Give a path, or one of {', '.join([*bundled_names(), *published()])}."
-        )
+        names = ", ".join([*bundled_names(), *published(), *presets()])
+        raise UsageError(f"there is no model {str(source)!r}. Give a path, or one of {names}.")
     return _read_path(path, condition)
 
 
@@ -85,6 +90,7 @@ def load_model(source: str | os.PathLike[str], *, condition: str | None = None, 
 def load_models(sources: str | None, *, condition: str | None = None, module: str | None = None) -> list[Model]:
     """The members of a consensus, `a,b`. A path that exists is never split at its commas."""
     models, pieces = [], (sources or DEFAULT).split(",")
+    pieces = [name for piece in pieces for name in presets().get(piece, [piece])]
     while pieces:
         count = next((n for n in range(len(pieces), 1, -1) if os.path.exists(",".join(pieces[:n]))), 1)
         if not (source := ",".join(pieces[:count])):

@@ -6,7 +6,7 @@ from typing import Any
 from splicenet.core.errors import UsageError
 from splicenet.weights.folder import card
 from splicenet.weights.published import published
-from splicenet.weights.registry import bundled_names, load_model, read_model
+from splicenet.weights.registry import bundled_names, load_model, presets, read_model
 
 
 def list_models() -> list[dict[str, str]]:
@@ -16,6 +16,7 @@ def list_models() -> list[dict[str, str]]:
         (name, "fetched" if entry.folder.is_dir() else "not fetched", entry.licence)
         for name, entry in published().items()
     ]
+    rows += [(name, f"consensus of {','.join(members)}", "those of its members") for name, members in presets().items()]
     return [dict(zip(("name", "state", "licence"), row, strict=True)) for row in rows]
 
 
@@ -27,7 +28,9 @@ def fetch_model(name: str, *, source: str | None = None) -> Path:
 
 
 def model_info(source: str) -> dict[str, Any]:
-    """A model's spec, training data, split, licence and hash."""
+    """A model's spec, training data, split, licence and hash, or those of each member of a named consensus."""
+    if source in presets():
+        return {"name": source, "consensus_of": [model_info(member) for member in presets()[source]]}
     model = read_model(source)
     return card(model) | {
         "context": model.spec.context,

@@ -55,7 +55,8 @@ def _with_haplotypes(
     ]
 
 
-def _predict_vcf(scorer: Scorer, path: str, output: str, sample_name: str | None) -> Iterator[str]:
+def predict_vcf(scorer: Scorer, path: str, output: str, sample_name: str | None = None) -> Iterator[str]:
+    """Yields each allele's status as it is written."""
     with VcfReader(path) as reader, progress_bar("alleles") as bar:
         sample = Sample(reader, sample_name) if sample_name else None
         reach = scorer.predictor.context + scorer.distance
@@ -146,7 +147,7 @@ def predict(input: PathLike, output: PathLike, genome: PathLike, annotation: Pat
         counts = Counter(
             _predict_table(scorer, s.input, s.output)
             if is_table(s.input)
-            else _predict_vcf(scorer, s.input, s.output, s.sample)
+            else predict_vcf(scorer, s.input, s.output, s.sample)
         )
     log_summary(scorer, counts)
     return counts

@@ -1,25 +1,22 @@
-"""One trial of a sweep or an Optuna search, and the ranking of them all."""
+"""One trial of a sweep or an Optuna search."""
 
 import copy
 import json
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from splicenet.core.errors import DataError, SpliceNetError, UsageError
+from splicenet.core.errors import SpliceNetError, UsageError
 from splicenet.io.files import write_text
-from splicenet.io.tables import write_table
-from splicenet.training.checkpoint import OBJECTIVE
-from splicenet.training.settings import flatten
+from splicenet.training.settings import OBJECTIVE
+from splicenet.workflows.ranking import record_result
 from splicenet.workflows.train import run_training
 
 log = logging.getLogger(__name__)
 
-_RESULT, _DRAW = "result.json", "trial.json"
+_DRAW = "trial.json"
 
 
 def _study(config: Mapping[str, Any], sweep_dir: Path) -> Any:
@@ -106,6 +103,7 @@ def run_trial(config: Mapping[str, Any], sweep_dir: Path, number: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     settings = copy.deepcopy(dict(config)) | {"run_dir": str(folder)}
     search = _SearchTrial.open(config, sweep_dir, folder) if settings.pop("search", None) else None
+    record_result(folder, {"status": "failed", "error": "the job ended without a result"}, settings)
     try:
         if search:
             _draw(search.load(), config["search"]["space"], settings)
@@ -117,40 +115,4 @@ def run_trial(config: Mapping[str, Any], sweep_dir: Path, number: int) -> None:
         log.warning("Trial %d failed: %s", number, result["error"])
     if search:
         search.tell(result)
-    write_text(folder / _RESULT, json.dumps(result | {"settings": settings}))
-
-
-def _results(sweep_dir: Path, count: int) -> Iterator[dict[str, Any]]:
-    for number in range(count):
-        path = sweep_dir / str(number) / _RESULT
-        lost = {"status": "failed", "error": "the job ended without a result", "settings": {}}
-        yield {"trial": number, **(json.loads(path.read_text(encoding="utf-8")) if path.exists() else lost)}
-
-
-def rank_trials(sweep_dir: Path, count: int) -> Sequence[Mapping[str, Any]]:
-    """Write `ranking.tsv`, with the settings that differ between trials, and the best settings as `best.yaml`."""
-    order = ("complete", "pruned", "failed")
-    results = sorted(
-        _results(sweep_dir, count), key=lambda result: (order.index(result["status"]), -result.get(OBJECTIVE, 0))
-    )
-    settings = [dict(flatten(result["settings"])) for result in results]
-    keys = dict.fromkeys(key for one in settings for key in one if key != "run_dir")
-    varied = [key for key in keys if len({repr(one.get(key)) for one in settings if one}) > 1]
-    rows = [
-        {"rank": rank, **{key: result.get(key) for key in ("trial", "status", OBJECTIVE, "val_top_k")}}
-        | {key: value if isinstance(value := one.get(key), int | float | None) else str(value) for key in varied}
-        | {"error": result.get("error")}
-        for rank, (result, one) in enumerate(zip(results, settings, strict=True), 1)
-    ]
-    write_table(sweep_dir / "ranking.tsv", rows)
-    if results[0]["status"] != "complete":
-        raise DataError(f"no trial in {sweep_dir} finished. The first says: {results[0].get('error')}")
-    write_text(sweep_dir / "best.yaml", yaml.safe_dump(results[0]["settings"], sort_keys=False))
-    table = (sweep_dir / "ranking.tsv").read_text(encoding="utf-8")
-    log.info(
-        "%sThe best model is %s, and its settings are in %s",
-        table,
-        sweep_dir / str(results[0]["trial"]) / "model",
-        sweep_dir / "best.yaml",
-    )
-    return rows
+    record_result(folder, result, settings)

@@ -32,7 +32,7 @@ from splicenet.training.fit import fit_member
 from splicenet.training.held_out import measure
 from splicenet.training.module import ShouldPrune
 from splicenet.training.prepare import prepare_store
-from splicenet.training.settings import checked, flatten
+from splicenet.training.settings import PATH_KEYS, checked, flatten
 from splicenet.training.splits import Split, split_genes
 from splicenet.training.store import Store
 from splicenet.weights.folder import write_folder
@@ -43,7 +43,6 @@ from splicenet.workflows.inputs import annotation_path
 log = logging.getLogger(__name__)
 
 CONFIG, METRICS = "config.yaml", "metrics.json"
-_PATHS = ("run_dir", "init", "distill.teacher", "data.genome", "data.annotation", "data.junctions", "data.store")
 _MAY_CHANGE = (
     "run_dir",
     "ensemble",
@@ -53,7 +52,7 @@ _MAY_CHANGE = (
     "trainer.",
     "search.",
     "data.workers",
-    *_PATHS[3:],
+    *PATH_KEYS[3:],
 )
 """What a resumed run may set anew. Data files are compared by their contents instead."""
 
@@ -158,13 +157,13 @@ def _measure(
 
 def _record(config: Mapping[str, Any], store: Store, parents: Mapping[str, Sequence[Model]]) -> dict[str, Any]:
     """The `training` part of the model's card. It names files by hash, never by where they were."""
-    unused = ("trainer.", "optimizer.", "loss.", "distill.") if config["model"]["kind"] == BaselineSpec.kind else ()
+    left_out: tuple[str, ...] = (*PATH_KEYS, "model.", "search.")
+    if config["model"]["kind"] == BaselineSpec.kind:
+        left_out += ("trainer.", "optimizer.", "loss.", "distill.")
     return {
         "splicenet": __version__,
         "data": store.about["sources"],
-        "settings": {
-            key: value for key, value in flatten(config) if not key.startswith((*_PATHS, "model.", "search.", *unused))
-        },
+        "settings": {key: value for key, value in flatten(config) if not key.startswith(left_out)},
         **{
             role: [{"name": m.name, "sha256": m.digest, "licence": m.licence, "split": dict(m.split)} for m in models]
             for role, models in parents.items()

@@ -92,7 +92,7 @@ class Program:
     """A graph's weights on one device, for one set of kernels."""
 
     def __init__(self, graph: Graph, kernels: Kernels, device: torch.device) -> None:
-        self._graph, self._kernels, self._device = graph, kernels, device
+        self._graph, self.kernels, self._device = graph, kernels, device
         self._group = kernels.group(graph.channels)
         readers = {layer.source: layer for layer in graph.layers if not layer.is_tap}
         read_raw = {layer.source if layer.is_tap else layer.residual for layer in graph.layers}
@@ -119,7 +119,7 @@ class Program:
     @property
     def bytes_per_position(self) -> int:
         """Three nodes, raw and activated, are live at a time."""
-        return 6 * self._graph.members * self._graph.channels * self._kernels.dtype.itemsize
+        return 6 * self._graph.members * self._graph.channels * self.kernels.dtype.itemsize
 
     def _upload(self, values: NDArray[Any]) -> Tensor:
         tensor: Tensor = beside(values.astype(np.int32), self._embedding)
@@ -141,15 +141,28 @@ class Program:
         whole, rest = np.divmod(plan.spans[1:, HI] - plan.spans[1:, LO], self._group * self._dilations)
         counts = whole * self._dilations + np.minimum(rest, self._dilations)
         spans, bands, first_bands = map(self._upload, (plan.spans, counts, np.cumsum(counts, axis=1) - counts))
-        raw, active = (self._arena(plan.rows, self._kernels.dtype) for _ in range(2))
+        raw, active = (self._arena(plan.rows, self.kernels.dtype) for _ in range(2))
         logits = self._arena(plan.logit_rows, torch.float32)
         bases = beside(plan.bases, self._embedding).int()
         self._embed(raw, active, int(plan.spans[0, OWN, 0] + plan.spans[0, LO, 0]), bases)
         for index, (layer, total) in enumerate(zip(self.layers, counts.sum(axis=1).tolist(), strict=True)):
-            source, target = (raw, logits) if layer.layer.is_tap else (active, raw)
-            job = torch.repeat_interleave(bands[index], output_size=total)
-            self._kernels.convolve(layer, Launch(source, target, active, spans, index + 1, job, first_bands[index]))
+            self._convolve(layer, index + 1, (raw, active, logits), spans, bands[index], first_bands[index], total)
         return self._read(logits, spans[-1], plan.window_starts - batch.window_offsets, plan.window_lengths)
+
+    def _convolve(
+        self,
+        layer: DeviceLayer,
+        node: int,
+        arenas: tuple[Tensor, ...],
+        spans: Tensor,
+        bands: Tensor,
+        first_band: Tensor,
+        total: int,
+    ) -> None:
+        raw, active, logits = arenas
+        source, target = (raw, logits) if layer.layer.is_tap else (active, raw)
+        job = torch.repeat_interleave(bands, output_size=total)
+        self.kernels.convolve(layer, Launch(source, target, active, spans, node, job, first_band))
 
     def _read(self, logits: Tensor, span: Tensor, origins: NDArray[Any], lengths: NDArray[Any]) -> Tensor:
         total = int(lengths.sum())
