@@ -24,6 +24,8 @@ _HOMES = {
     "saturation_map": "workflows.saturate",
     "evaluate_assays": "workflows.evaluate_assays",
     "evaluate_sites": "workflows.evaluate_sites",
+    "rank_exons": "workflows.exons",
+    "fit_components": "workflows.components",
     "Site": "io.tracks",
     "score_motifs": "workflows.scan",
     "find_sites": "workflows.scan",

@@ -21,6 +21,7 @@ from splicenet.engine.graph import Graph
 from splicenet.engine.plain import PlainBackend
 from splicenet.engine.plan import HI, LO, make_plan
 from splicenet.engine.predictor import Predictor
+from splicenet.engine.workers import Workers
 from splicenet.models.spec import SPLICEAI_STAGES, ModelSpec, Stage
 from tests.toy import ROOT, random_model, random_spec
 
@@ -56,14 +57,14 @@ def case(seed, spec=None, **sizes):
 def test_cpu_back_end_matches_the_plain_forward_pass(seed):
     model, batch, expected = case(seed)
     assert expected.std() > 1e-3
-    assert np.abs(tracks(CpuBackend(model.spec, model.members, threads=2), batch) - expected).max() < 1e-5
+    assert np.abs(tracks(CpuBackend(model.spec, model.members, Workers(2)), batch) - expected).max() < 1e-5
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_edits_in_several_waves_share_the_reference(seed):
     model, batch, expected = case(seed, runs=2, edits=500, length=1500)
     assert len(make_plan(Graph(model.spec, model.members), batch, wave_rows=15_000).waves) > 3
-    assert np.abs(tracks(CpuBackend(model.spec, model.members, threads=2), batch) - expected).max() < 1e-5
+    assert np.abs(tracks(CpuBackend(model.spec, model.members, Workers(2)), batch) - expected).max() < 1e-5
 
 
 @pytest.mark.parametrize("features", ["+avx,+avx2,+fma", ""])

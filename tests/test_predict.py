@@ -180,7 +180,7 @@ def test_bad_usage_is_one_line_and_status_2(predict, vcf, capsys, monkeypatch, t
 
 
 def test_debug_shows_the_error_itself(toy, tmp_path):
-    with pytest.raises(FileNotFoundError):
+    with pytest.raises(splicenet.DataError, match="absent"):
         cli("predict", "-I", tmp_path / "absent.vcf", "-O", tmp_path / "x.tsv", *toy.flags, "--debug")
 
 

@@ -7,6 +7,8 @@ import pytest
 
 import splicenet
 from splicenet.core.variant import MAX_ALLELE
+from splicenet.engine.device.backend import DeviceBackend
+from splicenet.engine.device.torch_kernels import TorchKernels
 from splicenet.models.spec import ModelSpec, Stage
 from splicenet.weights.folder import write_folder
 from tests.toy import Toy, plain_tracks, random_dna, random_model, random_spec
@@ -202,6 +204,22 @@ def test_spliceai_format_scores_indels_where_they_are_written(toy, gene):
         for event, row in zip(EVENTS, (change[0], -change[0], change[1], -change[1]), strict=True):
             assert getattr(effect, f"ds_{event}") == pytest.approx(max(row.max(), 0), abs=1e-4)
             assert row.max() < 0.02 or getattr(effect, f"pos_{event}") - effect.pos == row.argmax() - distance
+
+
+@pytest.mark.parametrize("settings", [{}, {"mask": 1}, {"format": "spliceai"}], ids=str)
+def test_deltas_taken_on_a_torch_device_are_those_taken_in_numpy(toy, monkeypatch, settings, device):
+    generator = np.random.default_rng(0)
+    variants = [random_variant(toy, gene, generator) for gene in toy.genes for _ in range(5)]
+    expected = splicenet.open_scorer(**toy.files, **settings, distance=40, device="cpu").score(variants)
+    monkeypatch.setattr(
+        "splicenet.engine.predictor.make_backend",
+        lambda model, *_: DeviceBackend(model, [device], kernels=TorchKernels()),
+    )
+    found = splicenet.open_scorer(**toy.files, **settings, distance=40).score(variants)
+    for ours, theirs in zip(found, expected, strict=True):
+        for key in ("score", "masked_score", "spread", "consequence", *(f"ds_{event}" for event in EVENTS)):
+            assert getattr(ours, key) == pytest.approx(getattr(theirs, key), abs=1.1e-4)
+        assert theirs.ds_dl < 0.01 or ours.pos_dl == theirs.pos_dl
 
 
 def test_a_consensus_is_the_mean_of_its_models(toy, tmp_path):

@@ -1,8 +1,12 @@
-"""The windows that baselines read: 20 intron and 3 exon bases for an acceptor, 3 and 6 for a donor."""
+"""Windows around sites, and their position matrices.
+
+Baselines read 20 intron and 3 exon bases for an acceptor, 3 and 6 for a donor.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from splicenet.core.encoding import Bases, Ints, N
@@ -18,9 +22,40 @@ class Sites(NamedTuple):
     weights: NDArray[np.float64]
 
 
-def site_windows(bases: Bases, kind: int, places: Ints, weights: NDArray[np.float64]) -> Sites:
-    """The windows at these places that lie wholly on real sequence."""
-    padded = np.pad(bases, WIDTHS[kind], constant_values=N)
-    windows = padded[places[:, None] + WIDTHS[kind] - SITE_INDEX[kind] + np.arange(WIDTHS[kind])]
+def windows_at(bases: Bases, places: Ints, width: int, index: int) -> Bases:
+    """(places, width), each with its place at `index`, and N beyond the sequence."""
+    return sliding_window_view(np.pad(bases, width, constant_values=N), width)[places + width - index]
+
+
+def whole_windows(windows: Bases, weights: NDArray[np.float64]) -> Sites:
     whole = (windows != N).all(axis=1)
     return Sites(windows[whole], weights[whole])
+
+
+def site_windows(bases: Bases, kind: int, places: Ints, weights: NDArray[np.float64]) -> Sites:
+    """The windows at these places that lie wholly on real sequence."""
+    return whole_windows(windows_at(bases, places, WIDTHS[kind], SITE_INDEX[kind]), weights)
+
+
+def joined(parts: list[Sites]) -> Sites:
+    return Sites(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def contexts(windows: Bases, order: int) -> Bases:
+    """For each base, the one before it under order 1. It is 0 under order 0, and for the first."""
+    return np.pad(windows[:, :-1], ((0, 0), (1, 0))) * np.uint8(order)
+
+
+def position_frequencies(
+    sites: Sites, *, order: int = 0, prior: NDArray[np.float64] | float = 0.25
+) -> NDArray[np.float64]:
+    """(width, 4**order, 4): a position weight matrix, or under order 1 a position transition matrix."""
+    cells = 4 * contexts(sites.windows, order) + sites.windows
+    counts = (
+        np.stack([np.bincount(column, sites.weights, 4 ** (order + 1)) for column in cells.T]).reshape(
+            cells.shape[1], -1, 4
+        )
+        + prior
+    )
+    frequencies: NDArray[np.float64] = counts / counts.sum(axis=2, keepdims=True)
+    return frequencies

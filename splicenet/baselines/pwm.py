@@ -7,7 +7,7 @@ best 8 of the 10 bases from -14 to -5, and the 5 bases from -4 to +1.
 import numpy as np
 from numpy.typing import NDArray
 
-from splicenet.baselines.motifs import DONOR_SITE, Sites
+from splicenet.baselines.motifs import DONOR_SITE, Sites, position_frequencies
 from splicenet.core.encoding import ACCEPTOR, DONOR, Bases, Floats
 
 SHAPES = {"acceptor": (15, 4), "donor": (2, 9, 4)}
@@ -20,9 +20,7 @@ FIRST, TRACT, KEPT = 6, 10, 8
 def _percentages(
     windows: Bases, weights: NDArray[np.float64], prior: NDArray[np.float64] | float = 0.25
 ) -> NDArray[np.float64]:
-    counts = np.stack([np.bincount(column, weights, 4) for column in windows.T]) + prior
-    percentages: NDArray[np.float64] = 100 * counts / counts.sum(axis=1, keepdims=True)
-    return percentages
+    return 100 * position_frequencies(Sites(windows, weights), prior=prior)[:, 0]
 
 
 def fit(sites: tuple[Sites, Sites]) -> dict[str, Floats]:
@@ -32,7 +30,7 @@ def fit(sites: tuple[Sites, Sites]) -> dict[str, Floats]:
     # GC donors are few, so their matrix starts from five average GT donors.
     prior = gt / 20
     prior[DONOR_SITE + 2] = [0, 5, 0, 0]
-    gc = _percentages(donors.windows[is_gc], donors.weights[is_gc], prior)
+    gc = _percentages(donors.windows[is_gc], donors.weights[is_gc], prior[:, None])
     acceptor = _percentages(acceptors.windows[:, FIRST : FIRST + SHAPES["acceptor"][0]], acceptors.weights)
     return {"acceptor": acceptor.astype(np.float32), "donor": np.stack([gt, gc]).astype(np.float32)}
 

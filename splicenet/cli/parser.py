@@ -77,6 +77,11 @@ def build_parser() -> argparse.ArgumentParser:
     _add_settings(
         _command(commands, "saturate", "Score every SNV of a gene or region.", function="saturate"), "saturate"
     )
+    _add_settings(_command(commands, "exons", "Rank candidate coding exons.", function="rank_exons"), "exons")
+    _add_settings(
+        _command(commands, "components", "Fit the component models of `exons` to a genome.", function="fit_components"),
+        "components",
+    )
     kinds = _command(commands, "evaluate", "Measure models.").add_subparsers(dest="kind", required=True, metavar="KIND")
     _add_settings(
         _command(kinds, "assays", "Measure models and score columns on assayed variants.", function="evaluate_assays"),

@@ -105,6 +105,20 @@ OPTIONS = {
     "seed": Option("N", "of the bootstrap and the folds", number(int, 0, 2**31)),
     "chroms": Option("NAMES", "the contigs whose genes are evaluated, with commas between", names),
     "max_gene_length": Option("N", "leave out longer genes", number(int, 1, 10**10)),
+    "candidates": Option("GFF", "rank these candidates, such as geneid's, and enumerate none"),
+    "components": Option("NAME", "human, drosophila, or a file from `splicenet components`"),
+    "matrices": Option("JSON", "your own matrices, in place of some of the components"),
+    "null_method": Option("NAME", "resampling, simulation or normal", choice("resampling", "simulation", "normal")),
+    "method": Option(
+        "NAME",
+        "fisher, logit, stouffer, iut, paired or sum; default: logit, or paired with --model",
+        choice("fisher", "logit", "stouffer", "iut", "paired", "sum"),
+    ),
+    "evidence": Option("TABLE", "a further p-value for some candidates: chrom start end strand p"),
+    "max_epfe": Option("P", "leave out candidates with a larger EPFE", number(float, 0, 1)),
+    "report": Option("HTML", "also write a page of model checks; with -A it has ROC curves"),
+    "exclude": Option("NAMES", "contigs or regions to hold out, with commas between", names),
+    "order": Option("0|1", "position weight matrices, or position transition matrices", number(int, 0, 1)),
     "model": Option("M", "a model's name or path, or several with commas for their consensus; default: bundled"),
     "condition": Option("NAME", "one tissue or condition of a model that has several; default: their mean"),
     "module": Option("CLASS", "allow the import of this nn.Module, for a model that was trained with it"),
@@ -116,7 +130,12 @@ OPTIONS = {
 _COMPARED_MODELS = Option("M", "a model's name or path; repeat the flag to compare several; default: bundled", texts)
 
 
+_EXON_MODEL = Option("M", "a model whose site scores replace the donor and acceptor matrices")
+
+
 def option(command: str, key: str) -> Option:
+    if (command, key) == ("exons", "model"):
+        return _EXON_MODEL
     return _COMPARED_MODELS if key == "model" and command in ("assays", "sites") else OPTIONS[key]
 
 

@@ -43,10 +43,6 @@ class Backend(Protocol):
         """
         ...
 
-    def close(self) -> None:
-        """Drop the work that has not begun."""
-        ...
-
 
 def site_probabilities(logits: Array) -> Array:
     """(..., 3 * heads, positions) logits to (..., 2, positions) probabilities, the mean over the heads."""

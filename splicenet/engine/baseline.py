@@ -1,6 +1,5 @@
 """The back end of the classical models. They are cheap enough to score every window whole."""
 
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -8,6 +7,7 @@ from splicenet.baselines.scoring import BaselineScorer
 from splicenet.baselines.spec import BaselineSpec
 from splicenet.engine.backend import Array, Limits, Reduce, Wait
 from splicenet.engine.batch import Batch
+from splicenet.engine.workers import Workers
 from splicenet.weights.model import Tensors
 
 
@@ -16,10 +16,10 @@ class BaselineBackend:
 
     limits = Limits(runs=1024, bases=250_000, edits=1024, positions=200_000)
 
-    def __init__(self, spec: BaselineSpec, tensors: Tensors, *, threads: int) -> None:
+    def __init__(self, spec: BaselineSpec, tensors: Tensors, workers: Workers) -> None:
         self._scorer = BaselineScorer(spec, tensors)
-        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="splicenet")
-        self.depth = threads + 1
+        self._workers = workers
+        self.depth = workers.count + 1
 
     def submit(self, batch: Batch, reduce: Reduce) -> Wait:
         def run() -> list[Array]:
@@ -31,7 +31,4 @@ class BaselineBackend:
             ]
             return reduce(np.concatenate(windows, axis=2) if len(windows) > 1 else windows[0])
 
-        return self._pool.submit(run).result
-
-    def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        return self._workers.submit(run).result

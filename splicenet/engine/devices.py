@@ -5,8 +5,8 @@ import sys
 
 from splicenet.baselines.spec import BaselineSpec
 from splicenet.core.errors import UsageError
-from splicenet.core.locations import available_cores
 from splicenet.engine.backend import Backend
+from splicenet.engine.workers import Workers
 from splicenet.models.spec import ModuleSpec
 from splicenet.weights.model import Model
 
@@ -29,18 +29,18 @@ def use_cuda(device: str) -> bool:
     return device != "cpu" and cuda_devices() > 0
 
 
-def make_backend(model: Model, device: str, threads: int | None) -> Backend:
-    cuda, threads = use_cuda(device), threads or available_cores()
+def make_backend(model: Model, device: str, workers: Workers) -> Backend:
+    cuda = use_cuda(device) if device == "cuda" or not isinstance(model.spec, BaselineSpec) else False
     if isinstance(model.spec, BaselineSpec):
         from splicenet.engine.baseline import BaselineBackend
 
-        return BaselineBackend(model.spec, model.members[0], threads=threads)
+        return BaselineBackend(model.spec, model.members[0], workers)
     if isinstance(model.spec, ModuleSpec):
         import torch
 
         from splicenet.engine.plain import PlainBackend
 
-        torch.set_num_threads(threads)
+        torch.set_num_threads(workers.count)
         return PlainBackend(model, device="cuda" if cuda else "cpu")
     if cuda:
         from splicenet.engine.device.backend import DeviceBackend
@@ -48,4 +48,4 @@ def make_backend(model: Model, device: str, threads: int | None) -> Backend:
         return DeviceBackend(model, [f"cuda:{index}" for index in range(cuda_devices())])
     from splicenet.engine.cpu.backend import CpuBackend
 
-    return CpuBackend(model.spec, model.members, threads=threads)
+    return CpuBackend(model.spec, model.members, workers)

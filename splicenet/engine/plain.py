@@ -33,6 +33,3 @@ class PlainBackend:
                     windows.append(torch.cat([network(x) for network in self._networks]))
             tracks = site_probabilities(torch.cat(windows, dim=2)[:, self._heads]).cpu().numpy()
         return lambda: reduce(tracks)
-
-    def close(self) -> None:
-        pass

@@ -15,6 +15,7 @@ from splicenet.core.errors import DataError
 from splicenet.engine.backend import Array, Backend, Limits, Wait, beside
 from splicenet.engine.batch import Batch
 from splicenet.engine.devices import make_backend
+from splicenet.engine.workers import Workers
 from splicenet.weights.calibration import Calibration
 from splicenet.weights.model import Model
 
@@ -40,7 +41,8 @@ class Predictor:
 
     def __init__(self, models: Sequence[Model], *, device: str = "auto", threads: int | None = None) -> None:
         self.models = models
-        self._backends: list[Backend] = [make_backend(model, device, threads) for model in models]
+        self._workers = Workers(threads)
+        self._backends: list[Backend] = [make_backend(model, device, self._workers) for model in models]
         self.context = max(model.spec.context for model in models)
         self.depth = max(backend.depth for backend in self._backends)
 
@@ -51,8 +53,7 @@ class Predictor:
         self.close()
 
     def close(self) -> None:
-        for backend in self._backends:
-            backend.close()
+        self._workers.shutdown(cancel_futures=True)
 
     @property
     def limits(self) -> Limits:

@@ -1,6 +1,7 @@
 """`Genome`: bases from a FASTA file, on either strand, with N beyond a contig's ends."""
 
 import logging
+import re
 import tempfile
 import weakref
 from functools import cache, lru_cache, partial
@@ -78,7 +79,9 @@ class Genome:
         try:
             self._file = _open_indexed(self.path)
         except (pyfaidx.FastaIndexingError, pyfaidx.UnsupportedCompressionFormat, ValueError) as error:
-            raise DataError(f"cannot read {path} as FASTA: {error}") from error
+            # pyfaidx names the file that it read, which may be our copy.
+            reason = re.sub(r" (in )?/\S*genome\b", "", str(error))
+            raise DataError(f"cannot read {path} as FASTA: {reason}") from error
         weakref.finalize(self, self._file.close)
         self.lengths: dict[str, int] = {name: record.rlen for name, record in self._file.index.items()}
         self.build = build_of(self.lengths)

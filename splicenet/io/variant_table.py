@@ -42,7 +42,12 @@ def table_variants(table: Table, resolver: NameResolver, *, gene: str = "") -> l
     for i, (name, words) in enumerate(zip(optional(*NAMES), references, strict=True)):
         if chroms[i] and positions[i]:
             position = table.whole_number(i, "pos", positions[i])
-            rows.append([Placed(Variant(chroms[i], position, refs[i], alt.strip())) for alt in alts[i].split(",")])
+            rows.append(
+                [
+                    Placed(Variant(chroms[i].removesuffix(".0"), position, refs[i], alt.strip()))
+                    for alt in alts[i].split(",")
+                ]
+            )
         else:
             rows.append([resolver.place(name, " ".join(words).strip() or gene)])
     return rows

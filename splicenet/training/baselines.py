@@ -3,7 +3,7 @@
 import numpy as np
 
 from splicenet.baselines import maxent, pwm
-from splicenet.baselines.motifs import Sites, site_windows
+from splicenet.baselines.motifs import Sites, joined, site_windows
 from splicenet.baselines.spec import BaselineSpec
 from splicenet.core.encoding import ACCEPTOR, DONOR, Floats, Ints, N, site_motifs
 from splicenet.core.errors import DataError
@@ -11,10 +11,6 @@ from splicenet.training.store import Store
 
 _DECOY_BASES = 20_000_000
 """Decoys come from a random share of the genes' positions, about this many."""
-
-
-def _joined(parts: list[Sites]) -> Sites:
-    return Sites(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def fit_baseline(spec: BaselineSpec, store: Store, genes: Ints, *, seed: int) -> dict[str, Floats]:
@@ -37,11 +33,9 @@ def fit_baseline(spec: BaselineSpec, store: Store, genes: Ints, *, seed: int) ->
                 decoys[kind].append(
                     site_windows(gene.bases, kind, places[is_decoy[kind]], np.ones(is_decoy[kind].sum()))
                 )
-    real = _joined(sites[ACCEPTOR]), _joined(sites[DONOR])
+    real = joined(sites[ACCEPTOR]), joined(sites[DONOR])
     if not all(one.weights.sum() for one in real):
         raise DataError("the training genes have no AG acceptors, or no GT or GC donors, to fit a baseline on")
     if spec.method == "pwm":
         return pwm.fit(real)
-    return maxent.fit(
-        real, (_joined(decoys[ACCEPTOR]), _joined(decoys[DONOR])), composition[:N] / composition[:N].sum()
-    )
+    return maxent.fit(real, (joined(decoys[ACCEPTOR]), joined(decoys[DONOR])), composition[:N] / composition[:N].sum())

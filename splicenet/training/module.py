@@ -45,8 +45,13 @@ class SpliceModule(LightningModule):
         super().__init__()
         self.network, self.settings, self.folder = network, settings, folder
         self._seed, self._compiled, self._should_prune = seed, compiled, should_prune
+        self._logs_steps = log.isEnabledFor(logging.INFO)
 
     def setup(self, stage: str) -> None:
+        # A process that DDP has spawned starts with no logging.
+        if self._logs_steps and not log.isEnabledFor(logging.INFO):
+            log.addHandler(logging.StreamHandler())
+            log.setLevel(logging.INFO)
         torch.set_num_threads(self.settings.trainer.threads)
         self.state = State.load(self.folder / CHECKPOINT)
         if self.state.step:

@@ -1,5 +1,6 @@
 """`splicenet predict`: score a file of variants."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -9,7 +10,7 @@ from typing import Any
 from splicenet.core.errors import DataError, UsageError
 from splicenet.core.settings import resolve, subset
 from splicenet.core.variant import Variant
-from splicenet.io.files import PathLike, refuse_overwrite
+from splicenet.io.files import STANDARD_STREAM, PathLike, refuse_overwrite
 from splicenet.io.genotypes import Sample
 from splicenet.io.table_reader import Table, column_key, read_table
 from splicenet.io.tables import column_types
@@ -140,6 +141,8 @@ def predict(input: PathLike, output: PathLike, genome: PathLike, annotation: Pat
     """
     s = resolve("predict", {"input": input, "output": output, "genome": genome, "annotation": annotation, **settings})
     writes_vcf(s.output)
+    if s.input != STANDARD_STREAM and not os.path.exists(s.input):
+        raise DataError(f"{s.input}: no such file of variants")
     refuse_overwrite(s.output, [s.input, s.genome, s.annotation])
     if s.sample and (is_table(s.input) or s.format == "spliceai"):
         raise UsageError("--sample needs a VCF with genotypes, and SpliceNet's own --format")

@@ -1,8 +1,6 @@
 """Runs each batch and ensemble member as one task on a pool of threads."""
 
-import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -14,6 +12,7 @@ from splicenet.engine.cpu.kernels import run_member, workspace_size
 from splicenet.engine.cpu.packing import PackedGraph, aligned_zeros
 from splicenet.engine.graph import Graph
 from splicenet.engine.plan import Plan, make_plan
+from splicenet.engine.workers import Workers
 from splicenet.models.spec import ModelSpec
 from splicenet.weights.model import Tensors
 
@@ -25,31 +24,27 @@ _ARENA_BYTES = 256 << 20
 
 
 class CpuBackend:
-    def __init__(self, spec: ModelSpec, members: Sequence[Tensors], *, threads: int) -> None:
+    def __init__(self, spec: ModelSpec, members: Sequence[Tensors], workers: Workers) -> None:
         self._graph = graph = Graph(spec, members, channel_multiple=COLUMNS)
         self._packed = PackedGraph(graph)
-        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="splicenet")
-        self._local = threading.local()
+        self._workers = workers
         # Limits must not depend on the number of threads, or the rounding of results would.
         bases = min(_ARENA_BYTES // (4 * graph.channels * len(graph.layers)), 64_000)
         runs = max(4096 // (graph.context + 1), 1)
         self.limits = Limits(runs=runs, bases=max(bases, 4 * graph.context), edits=400, positions=200_000)
-        self.depth = 2 + 2 * threads // graph.members
+        self.depth = 2 + 2 * workers.count // graph.members
 
     def submit(self, batch: Batch, reduce: Reduce) -> Wait:
         plan = make_plan(self._graph, batch, wave_rows=_WAVE_BYTES // (4 * self._graph.channels))
         steps = self._packed.steps(plan)
-        tasks = [self._pool.submit(self._run, plan, steps, member) for member in range(self._graph.members)]
+        tasks = [self._workers.submit(self._run, plan, steps, member) for member in range(self._graph.members)]
         return lambda: reduce(np.stack([task.result() for task in tasks]))
 
-    def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
-
     def _run(self, plan: Plan, steps: Ints, member: int) -> Floats:
-        graph, local = self._graph, self._local
-        if len(getattr(local, "arena", ())) < plan.rows:
+        graph, local = self._graph, self._workers.local
+        if len(getattr(local, "arena", ())) < plan.rows * graph.channels:
             # Pages that are never touched cost nothing, so leave room to grow.
-            local.arena = aligned_zeros(2 * plan.rows, graph.channels)
+            local.arena = aligned_zeros(2 * plan.rows * graph.channels)
         logits = np.empty((graph.outputs, plan.window_lengths.sum()), dtype=np.float32)
         run_member(
             plan.spans,
@@ -59,7 +54,7 @@ class CpuBackend:
             plan.window_lengths,
             self._packed.for_member(steps, member),
             graph.embedding[member],
-            local.arena,
+            local.arena[: plan.rows * graph.channels].reshape(plan.rows, -1),
             aligned_zeros(workspace_size(graph.channels)),
             logits,
         )

@@ -170,6 +170,3 @@ class DeviceBackend:
         )
         both = torch.cat([self._tracks(program, first), self._tracks(program, second)], dim=2)
         return both.index_select(2, beside(order, both))
-
-    def close(self) -> None:
-        pass

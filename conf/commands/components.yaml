@@ -1,0 +1,6 @@
+genome: ???
+annotation: ???
+output: ???
+transcripts: canonical
+exclude: null
+order: 1

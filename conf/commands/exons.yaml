@@ -1,0 +1,15 @@
+defaults: [model]
+genome: ???
+output: ???
+annotation: null
+transcripts: all
+gene: null
+region: null
+candidates: null
+components: human
+matrices: null
+null_method: resampling
+method: null
+evidence: null
+max_epfe: 1
+report: null

@@ -1,0 +1,1 @@
+"""Candidate coding exons, ranked by combined p-values (WISCOD; Vilardell et al.)."""

@@ -1,0 +1,80 @@
+"""Coding potential: an order-5 Markov chain for each codon position, against one for non-coding sequence."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from splicenet.core.encoding import Bases, Ints, N
+from splicenet.core.jit import cached_kernel
+from splicenet.exons.signals import Doubles, codons, is_stop
+
+ORDER = 5
+WORDS = 4 ** (ORDER + 1)
+
+
+def hexamers(bases: Bases) -> Ints:
+    """The six bases that end at each position, as a number in base 4, or `WORDS` if one is N."""
+    padded = np.pad(bases, (ORDER, 0), constant_values=N)
+    words, unknown = np.zeros(len(bases), dtype=np.int64), np.zeros(len(bases), dtype=bool)
+    for i in range(ORDER + 1):
+        words, unknown = words << 2 | padded[i : i + len(bases)] & 3, unknown | (padded[i : i + len(bases)] == N)
+    return np.where(unknown, WORDS, words)
+
+
+def transitions(counts: Doubles) -> Doubles:
+    """(..., WORDS) counts to (..., WORDS / 4, 4) frequencies, with one pseudocount."""
+    counts = counts.reshape(*counts.shape[:-1], -1, 4) + 1
+    return np.asarray(counts / counts.sum(axis=-1, keepdims=True))
+
+
+@cached_kernel
+def _walk(bounds: Doubles, draws: Doubles) -> Bases:
+    bases, state = np.empty(len(draws), np.uint8), 0
+    for i in range(len(draws)):
+        row = bounds[i % len(bounds), state]
+        bases[i] = (draws[i] > row[0]) + (draws[i] > row[1]) + (draws[i] > row[2])
+        state = (4 * state + bases[i]) % bounds.shape[1]
+    return bases
+
+
+class Frames:
+    """One sequence in its three frames. In frame f, codons begin at the positions f modulo 3."""
+
+    def __init__(self, chain: "Coding", bases: Bases) -> None:
+        words = hexamers(bases)
+        ratios = np.pad(np.log(chain.real / chain.background).reshape(3, WORDS), ((0, 0), (0, 1)))
+        self._sums = np.zeros((3, len(bases) + 1))
+        for frame, sums in enumerate(self._sums):
+            for place in range(3):
+                sums[1 + (frame + place) % 3 :: 3] = ratios[place][words[(frame + place) % 3 :: 3]]
+        np.cumsum(self._sums, axis=1, out=self._sums)
+        # An N ends an open frame as a stop does.
+        codon = codons(bases)
+        self.is_stop = np.append(is_stop(codon), np.zeros(3, dtype=bool))
+        ends = self.is_stop[:-3] | np.isin(codon, [c for c in range(125) if N in (c // 25, c // 5 % 5, c % 5)])
+        self.stops = [np.append(frame + 3 * np.flatnonzero(ends[frame::3]), len(bases)) for frame in range(3)]
+
+    def next_stop(self, frame: int, starts: Ints) -> Ints:
+        """Where the first stop codon begins that lies wholly from each start on."""
+        return self.stops[frame][self.stops[frame].searchsorted(starts)]
+
+    def score(self, frame: int, starts: Ints, ends: Ints) -> Doubles:
+        return np.asarray(self._sums[frame][ends] - self._sums[frame][starts])
+
+
+@dataclass(frozen=True)
+class Coding:
+    real: Doubles
+    """(3, 1024, 4), by the codon position of the base that is predicted."""
+    background: Doubles
+    """(1024, 4)"""
+
+    def __post_init__(self) -> None:
+        if self.real.shape != (3, WORDS // 4, 4) or self.background.shape != (WORDS // 4, 4):
+            raise ValueError("its chains must have the shapes (3, 1024, 4) and (1024, 4)")
+        if not ((self.real > 0).all() and (self.background > 0).all()):
+            raise ValueError("its frequencies must be above 0")
+
+    def simulate(self, length: int, generator: np.random.Generator, *, real: bool = False) -> Bases:
+        bases: Bases = _walk((self.real if real else self.background[None]).cumsum(axis=2), generator.random(length))
+        return bases
