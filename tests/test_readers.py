@@ -2,6 +2,7 @@
 
 import gzip
 import os
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -103,6 +104,26 @@ def test_every_dialect_gives_the_same_transcripts(toy, tmp_path, name):
     transcripts = Annotation(tmp_path / "genes.gz", Genome(toy.genome)).transcripts
     assert {t.gene: (t.contig, t.strand, list(t.exons)) for t in transcripts} == toy.genes
     assert transcripts[0].id == ("G0" if name == "table" else "TG0")
+
+
+def test_a_cached_annotation_is_the_same_and_a_stale_or_damaged_one_is_not_used(toy, tmp_path, monkeypatch):
+    monkeypatch.setattr("splicenet.io.transcript_table._CACHED_FROM", 0)
+    monkeypatch.setenv("SPLICENET_CACHE", str(tmp_path))
+
+    def read():
+        annotation = Annotation(tmp_path / "a.gtf", Genome(toy.genome))
+        return annotation.digest, [astuple(transcript) for transcript in annotation.transcripts]
+
+    (tmp_path / "a.gtf").write_text(toy.annotation.read_text())
+    first = read()
+    with monkeypatch.context() as patch:
+        patch.delattr("splicenet.io.transcript_table.read_transcripts")
+        assert read() == first
+    [entry] = (tmp_path / "annotations").iterdir()
+    entry.write_bytes(entry.read_bytes()[:-100])
+    assert read() == first
+    (tmp_path / "a.gtf").write_text("".join(list(toy.gtf_lines())[:16]))
+    assert read()[1] == first[1][:2]
 
 
 def test_one_transcript_a_gene_is_chosen_by_the_stated_order(toy, tmp_path):

@@ -8,6 +8,7 @@ defaults:
 run_dir: runs/bundled
 licence: CC BY 4.0
 ensemble: 2
+calibrate: false  # Fitting to canonical sites alone would shrink the scores of cryptic ones.
 data:
   test_chroms: [1, 3, 5, 7, 9]
   window: 5300

@@ -1,5 +1,7 @@
 """`Transcript`: the one source of splice sites for labels and masks."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -7,6 +9,8 @@ from itertools import pairwise
 from splicenet.core.interval import Interval
 
 Span = tuple[int, int]
+
+_COPY_DISTANCE = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,3 +71,28 @@ def merge_spans(spans: list[Span]) -> tuple[Span, ...]:
         else:
             merged.append((start, end))
     return tuple(merged)
+
+
+def preference(transcript: Transcript) -> tuple[int, int, int, str]:
+    """Sorts a gene's transcripts: MANE Select, canonical, longest coding, longest spliced, then by id."""
+    coding, spliced = (
+        sum(end - start for start, end in spans) for spans in (transcript.coding_exons, transcript.exons)
+    )
+    return -transcript.rank, -coding, -spliced, transcript.id
+
+
+def genes(transcripts: Iterable[Transcript]) -> Iterator[list[Transcript]]:
+    """Transcripts grouped by gene. Copies of a gene that share an id but lie far apart stay apart."""
+    by_id = defaultdict(list)
+    for transcript in transcripts:
+        by_id[transcript.contig, transcript.strand, transcript.gene_id].append(transcript)
+    for group in by_id.values():
+        locus: list[Transcript] = []
+        end = 0
+        for transcript in sorted(group, key=lambda transcript: transcript.exons[0]):
+            if locus and transcript.exons[0][0] >= end + _COPY_DISTANCE:
+                yield locus
+                locus = []
+            locus.append(transcript)
+            end = max(end, transcript.exons[-1][1])
+        yield locus

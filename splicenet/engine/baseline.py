@@ -1,6 +1,5 @@
 """The back end of the classical models. They are cheap enough to score every window whole."""
 
-
 import numpy as np
 
 from splicenet.baselines.scoring import BaselineScorer

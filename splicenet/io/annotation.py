@@ -9,11 +9,12 @@ from functools import cached_property
 
 from splicenet.core.encoding import decode
 from splicenet.core.errors import DataError
+from splicenet.core.garbage import rare_collections
 from splicenet.core.interval import Interval
-from splicenet.core.transcript import Transcript
-from splicenet.io.files import PathLike, existing_file, file_digest
-from splicenet.io.gene_formats import read_transcripts
+from splicenet.core.transcript import Transcript, genes
+from splicenet.io.files import PathLike, existing_file
 from splicenet.io.genome import Genome
+from splicenet.io.transcript_table import read_transcript_table
 
 _VERSION = re.compile(r"\.\d+(_\d+)?$")
 _LIFTED = re.compile(r"(?<=\d)_\d+$")
@@ -22,33 +23,7 @@ _LIFTED = re.compile(r"(?<=\d)_\d+$")
 _BIN = 16
 """Transcripts are indexed in bins of 2**16 bases."""
 
-_COPY_DISTANCE = 100_000
 _FEWEST_INTRONS, _ENOUGH_INTRONS = 5, 100
-
-
-def preference(transcript: Transcript) -> tuple[int, int, int, str]:
-    """Sorts a gene's transcripts: MANE Select, canonical, longest coding, longest spliced, then by id."""
-    coding, spliced = (
-        sum(end - start for start, end in spans) for spans in (transcript.coding_exons, transcript.exons)
-    )
-    return -transcript.rank, -coding, -spliced, transcript.id
-
-
-def genes(transcripts: Iterable[Transcript]) -> Iterator[list[Transcript]]:
-    """Transcripts grouped by gene. Copies of a gene that share an id but lie far apart stay apart."""
-    by_id = defaultdict(list)
-    for transcript in transcripts:
-        by_id[transcript.contig, transcript.strand, transcript.gene_id].append(transcript)
-    for group in by_id.values():
-        locus: list[Transcript] = []
-        end = 0
-        for transcript in sorted(group, key=lambda transcript: transcript.exons[0]):
-            if locus and transcript.exons[0][0] >= end + _COPY_DISTANCE:
-                yield locus
-                locus = []
-            locus.append(transcript)
-            end = max(end, transcript.exons[-1][1])
-        yield locus
 
 
 def check_introns(introns: Iterable[Interval], genome: Genome, source: PathLike) -> None:
@@ -69,24 +44,21 @@ def check_introns(introns: Iterable[Interval], genome: Genome, source: PathLike)
         )
 
 
-def _sample_introns(transcripts: Sequence[Transcript]) -> Iterator[Interval]:
-    """Introns in a fixed random order, from as many transcripts as possible."""
+def _sample_introns(transcripts: Iterable[Transcript]) -> Iterator[Interval]:
+    """As few introns of each transcript as will do."""
     generator = random.Random(0)
-    spliced = [transcript for transcript in transcripts if len(transcript.exons) > 1]
-    chosen = generator.sample(spliced, min(len(spliced), 20 * _ENOUGH_INTRONS))
+    chosen = [transcript for transcript in transcripts if len(transcript.exons) > 1]
     each = 1 + _ENOUGH_INTRONS // max(len(chosen), 1)
     for transcript in chosen:
         for start, end in generator.sample(transcript.introns, min(each, len(transcript.introns))):
             yield Interval(transcript.contig, start, end, transcript.strand)
 
 
-def _index(
-    transcripts: Iterable[Transcript], names: Callable[[Transcript], Iterable[str]]
-) -> dict[str, list[Transcript]]:
+def _index(rows: Iterable[int], names: Callable[[int], Iterable[str]]) -> dict[str, list[int]]:
     found = defaultdict(list)
-    for transcript in transcripts:
-        for name in {name.upper() for name in names(transcript)}:
-            found[name].append(transcript)
+    for row in rows:
+        for name in {name.upper() for name in names(row)}:
+            found[name].append(row)
     return found
 
 
@@ -98,43 +70,46 @@ class Annotation:
 
     def __init__(self, path: PathLike, genome: Genome, *, transcripts: Sequence[str] = ("canonical",)) -> None:
         self.path = existing_file(path, "annotation")
-        listed = read_transcripts(self.path)
-        if not listed:
+        self._table = table = read_transcript_table(self.path)
+        if not table.ids:
             raise DataError(f"{path} has no stranded exons. Give a GTF, a GFF3 or SpliceAI's gene table.")
-        self.all = [
-            transcript if contig == transcript.contig else replace(transcript, contig=contig)
-            for transcript in listed
-            if (contig := genome.resolve(transcript.contig))
-        ]
-        if not self.all:
+        example, names = table.contigs[0], {name: genome.resolve(name) or "" for name in set(table.contigs)}
+        table.contigs = [names[name] for name in table.contigs]
+        self._rows = [row for row, contig in enumerate(table.contigs) if contig]
+        if not self._rows:
             raise DataError(
-                f"no contig of {path} (such as {listed[0].contig}) is in {genome} (such as "
-                f"{next(iter(genome.lengths))}). "
+                f"no contig of {path} (such as {example}) is in {genome} (such as {next(iter(genome.lengths))}). "
                 "They are probably for different genome builds or species."
             )
-        check_introns(_sample_introns(self.all), genome, path)
-        self.choice = list(transcripts)
+        self.digest, self.choice = table.digest, list(transcripts)
         order = {contig: i for i, contig in enumerate(genome.lengths)}
-        self.transcripts = sorted(self._choose(), key=lambda t: (order[t.contig], t.exons[0][0], t.gene, t.id))
+        with rare_collections():
+            sample = random.Random(0).sample(self._rows, min(len(self._rows), 20 * _ENOUGH_INTRONS))
+            check_introns(_sample_introns(table.transcripts(sample)), genome, path)
+            self.transcripts = sorted(self._choose(), key=lambda t: (order[t.contig], t.exons[0][0], t.gene, t.id))
 
-    def _choose(self) -> list[Transcript]:
+    def _choose(self) -> Iterable[Transcript]:
+        table = self._table
         if self.choice == ["all"]:
-            return self.all
+            return table.transcripts(self._rows)
         if self.choice == ["canonical"]:
-            return [min(gene, key=preference) if len(gene) > 1 else gene[0] for gene in genes(self.all)]
+            return table.transcripts(row for row in table.preferred if table.contigs[row])
         if missing := [name for name in self.choice if not self.with_id(name)]:
             raise DataError(f"{self.path} has no transcript {missing[0]!r}. Give `canonical`, `all` or transcript ids.")
-        return list(dict.fromkeys(transcript for name in self.choice for transcript in self.with_id(name)))
+        return dict.fromkeys(transcript for name in self.choice for transcript in self.with_id(name))
 
     @cached_property
-    def _by_id(self) -> dict[str, list[Transcript]]:
-        return _index(self.all, lambda t: (t.id, _VERSION.sub("", t.id), _LIFTED.sub("", t.id)))
+    def _by_id(self) -> dict[str, list[int]]:
+        ids = self._table.ids
+        return _index(self._rows, lambda row: (ids[row], _VERSION.sub("", ids[row]), _LIFTED.sub("", ids[row])))
 
     @cached_property
-    def _by_gene(self) -> dict[str, list[Transcript]]:
-        return _index(
-            self.all, lambda t: (t.gene, t.gene_id, _VERSION.sub("", t.gene_id) if t.gene_id != t.gene else t.gene)
-        )
+    def _by_gene(self) -> dict[str, list[int]]:
+        def names(row: int) -> tuple[str, ...]:
+            gene, gene_id = self._table.genes[row], self._table.gene_ids[row]
+            return (gene,) if gene_id == gene else (gene, gene_id, _VERSION.sub("", gene_id))
+
+        return _index(self._rows, names)
 
     @cached_property
     def _chosen(self) -> set[Transcript]:
@@ -142,11 +117,11 @@ class Annotation:
 
     def with_id(self, name: str) -> list[Transcript]:
         """The transcripts with this id, which may lack its version."""
-        return self._by_id.get(name.upper(), [])
+        return list(self._table.transcripts(self._by_id.get(name.upper(), ())))
 
     def loci(self, name: str) -> list[list[Transcript]]:
         """For each gene with this symbol or id, its chosen transcripts, or all of them if none is chosen."""
-        found = genes(self._by_gene.get(name.upper(), []))
+        found = genes(self._table.transcripts(self._by_gene.get(name.upper(), ())))
         return [[t for t in locus if t in self._chosen] or locus for locus in found]
 
     def keep_genes(self, names: Sequence[str]) -> None:
@@ -156,10 +131,6 @@ class Annotation:
         wanted = {transcript for name in names for locus in self.loci(name) for transcript in locus}
         self.transcripts = [transcript for transcript in self.transcripts if transcript in wanted]
         vars(self).pop("_bins", None)
-
-    @cached_property
-    def digest(self) -> str:
-        return file_digest(self.path)
 
     @cached_property
     def _bins(self) -> dict[tuple[str, int], list[tuple[int, int, Transcript]]]:

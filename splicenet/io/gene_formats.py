@@ -9,16 +9,16 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from splicenet.core.errors import DataError
-from splicenet.core.garbage import rare_collections
 from splicenet.core.transcript import Span, Transcript, merge_spans
 from splicenet.io.files import text_lines
 
 Lines = Iterable[tuple[int, str]]
 
 _GTF_ATTRIBUTE = re.compile(r'(\w+) +(?:"([^"]*)"|([^;\s]+))')
-_GTF_TRANSCRIPT = re.compile(r'(?<!\w)transcript_id +"?([^";\s]*)')
-_GFF_ID = re.compile(r"(?<![^;\s])ID=([^;]+)")
-_GFF_PARENT = re.compile(r"(?<![^;\s])Parent=([^;]+)")
+# Each looks behind only after its literal start, which is searched for many times faster.
+_GTF_TRANSCRIPT = re.compile(r'transcript_id(?<!\wtranscript_id) +"?([^";\s]*)')
+_GFF_ID = re.compile(r"ID=(?<![^;\s]ID=)([^;]+)")
+_GFF_PARENT = re.compile(r"Parent=(?<![^;\s]Parent=)([^;]+)")
 _CODING = {"CDS", "stop_codon"}
 _PARTS = {
     "exon",
@@ -144,7 +144,6 @@ def _read_table(path: Path, header: list[str], lines: Lines) -> Iterator[Transcr
         )
 
 
-@rare_collections()
 def read_transcripts(path: Path) -> list[Transcript]:
     """Every transcript in a file, whose format is told from its contents."""
     lines = enumerate(text_lines(path), 1)

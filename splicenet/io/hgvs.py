@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from splicenet.core.encoding import reverse_complement_text
 from splicenet.core.mapping import Mapper, Place, mapper_of
-from splicenet.core.transcript import Transcript
+from splicenet.core.transcript import Transcript, preference
 from splicenet.core.variant import MAX_ALLELE, Change, Reader, Variant, normalise
-from splicenet.io.annotation import Annotation, preference
+from splicenet.io.annotation import Annotation
 from splicenet.io.genome import Genome
 
 _DASHES = dict.fromkeys([*range(0x2010, 0x2016), 0x2212], "-") | {0x2192: ">", 0x200B: None, 0xAD: None}

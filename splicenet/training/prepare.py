@@ -9,8 +9,8 @@ import numpy as np
 
 from splicenet.core.encoding import N
 from splicenet.core.errors import DataError
-from splicenet.core.transcript import Transcript, gene_span
-from splicenet.io.annotation import Annotation, genes, preference
+from splicenet.core.transcript import Transcript, gene_span, genes, preference
+from splicenet.io.annotation import Annotation
 from splicenet.io.files import cache_entry, existing_file, file_digest, fingerprint
 from splicenet.io.genome import Genome
 from splicenet.training.store import VERSION, Gene, Store, write_store

@@ -8,9 +8,8 @@ from splicenet import __version__
 from splicenet.core.encoding import SITE_TYPES
 from splicenet.core.errors import DataError
 from splicenet.core.settings import resolve
-from splicenet.core.transcript import Transcript, gene_span
+from splicenet.core.transcript import Transcript, gene_span, genes
 from splicenet.evaluation.site_metrics import SiteMetrics
-from splicenet.io.annotation import genes
 from splicenet.io.contigs import plain_name
 from splicenet.io.files import PathLike
 from splicenet.io.genome import Genome

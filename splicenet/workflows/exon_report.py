@@ -6,13 +6,12 @@ from types import SimpleNamespace
 import numpy as np
 
 from splicenet.core.interval import Interval
-from splicenet.core.transcript import Transcript
+from splicenet.core.transcript import Transcript, genes, preference
 from splicenet.exons.candidates import TYPES
 from splicenet.exons.coding import Frames
 from splicenet.exons.components import CODING
 from splicenet.exons.ranking import Columns
 from splicenet.exons.signals import ACCEPTOR, DONOR, Doubles
-from splicenet.io.annotation import genes, preference
 from splicenet.report.exons import CODING_LENGTHS, along_figure, density_figure, probability_figure, roc_figure
 from splicenet.report.style import write_page
 from splicenet.workflows.exon_search import Search
