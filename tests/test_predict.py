@@ -151,6 +151,14 @@ def test_spliceai_format_has_its_fields_and_needs_a_model(predict, vcf, toy, tmp
     assert "explicit --model" in capsys.readouterr().err
 
 
+def test_a_header_of_another_human_build_stops_even_one_variant(predict, toy, tmp_path, capsys):
+    (tmp_path / "g.fa").write_text(toy.genome.read_text().replace(">1", ">NC_000001.10"))
+    vcf = write_vcf(tmp_path / "in.vcf", toy.snvs(1))
+    vcf.write_text(vcf.read_text().replace("#CHROM", "##contig=<ID=chr1,length=248956422>\n#CHROM"))
+    predict(vcf, "out.tsv", f"genome={tmp_path / 'g.fa'}", status=1)
+    assert re.search("build GRCh38.*GRCh37", capsys.readouterr().err)
+
+
 def test_output_over_the_input_is_refused(vcf, toy, tmp_path):
     before = vcf.read_bytes()
     (tmp_path / "link.vcf").symlink_to(vcf)

@@ -82,12 +82,12 @@ def test_published_models_give_their_own_outputs(shared, human, wheel, tmp_path,
         assert np.abs(np.diff(pairs)).max() < 1e-4 < 0.5 < np.max(pairs)
 
 
-def test_all_riepe_names_land_on_their_genomic_changes(shared, human):
-    scorer = splicenet.open_scorer(human["genome"], shared / "human/gencode_v19_basic.gtf.gz", model="pwm")
-    transcripts = {"ABCA4": "ENST00000370225", "MYBPC3": "ENST00000545968"}
+@pytest.mark.parametrize("release", ["v19_basic", "v31_comprehensive"])
+def test_all_riepe_names_land_on_their_genomic_changes(shared, human, release):
+    scorer = splicenet.open_scorer(human["genome"], shared / f"human/gencode_{release}.gtf.gz", model="pwm")
     rows, wrong = read_tsv(shared / "assays/riepe2021/variants.tsv"), []
     for row in rows:
-        placed, read = scorer.place(f"{transcripts[row['gene']]}:{row['hgvs_c']}"), scorer.genome.reader(row["chrom"])
+        placed, read = scorer.place(f"{row['gene']}:{row['hgvs_c']}"), scorer.genome.reader(row["chrom"])
         expected = normalise(int(row["pos"]) - 1, row["ref"], row["alt"], read)
         if isinstance(placed, Exception) or normalise(placed.variant.pos - 1, *placed.variant[2:], read) != expected:
             wrong.append((row["hgvs_c"], str(placed)))

@@ -6,7 +6,7 @@ transcripts: all
 gene: null
 region: null
 candidates: null
-components: human
+components: null
 matrices: null
 null_method: resampling
 method: null

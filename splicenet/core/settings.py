@@ -106,7 +106,7 @@ OPTIONS = {
     "chroms": Option("NAMES", "the contigs whose genes are evaluated, with commas between", names),
     "max_gene_length": Option("N", "leave out longer genes", number(int, 1, 10**10)),
     "candidates": Option("GFF", "rank these candidates, such as geneid's, and enumerate none"),
-    "components": Option("NAME", "human, drosophila, or a file from `splicenet components`"),
+    "components": Option("NAME", "human, drosophila, or a file from `splicenet components`; default: by contig names"),
     "matrices": Option("JSON", "your own matrices, in place of some of the components"),
     "null_method": Option("NAME", "resampling, simulation or normal", choice("resampling", "simulation", "normal")),
     "method": Option(

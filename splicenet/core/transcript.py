@@ -73,12 +73,12 @@ def merge_spans(spans: list[Span]) -> tuple[Span, ...]:
     return tuple(merged)
 
 
-def preference(transcript: Transcript) -> tuple[int, int, int, str]:
-    """Sorts a gene's transcripts: MANE Select, canonical, longest coding, longest spliced, then by id."""
+def preference(transcript: Transcript) -> tuple[int, int, int, int, str]:
+    """Sorts a gene's transcripts: MANE Select, canonical, longest coding, longest spliced, most exons, then by id."""
     coding, spliced = (
         sum(end - start for start, end in spans) for spans in (transcript.coding_exons, transcript.exons)
     )
-    return -transcript.rank, -coding, -spliced, transcript.id
+    return -transcript.rank, -coding, -spliced, -len(transcript.exons), transcript.id
 
 
 def genes(transcripts: Iterable[Transcript]) -> Iterator[list[Transcript]]:

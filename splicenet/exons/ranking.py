@@ -18,6 +18,9 @@ Columns = dict[str, NDArray[Any]]
 PARTS = ("left", "right", "coding")
 """Left is the exon's 5' boundary on its own strand."""
 
+_LEAST_MATRIX_P = 1e-5
+"""Smaller ones would rest on extrapolation alone, and come mostly from CpG islands."""
+
 _PAIRED_CODING_WEIGHT = 0.15
 """Beside a network's site scores, coding potential adds little."""
 
@@ -72,12 +75,11 @@ def score_candidates(
     """`tracks` are a model's site scores, which replace the splice matrices. A boundary without its core has p = 1."""
     scores, p_values = np.full((len(SIGNALS), len(bases)), np.nan), np.ones((len(SIGNALS), len(bases)))
     for i, name in enumerate(SIGNALS):
-        own = (
-            site_logits(tracks, name, places[name])
-            if tracks is not None and name in (ACCEPTOR, DONOR)
-            else components.signals[name].score(bases, places[name])
-        )
-        scores[i, places[name]], p_values[i, places[name]] = own, nulls[name].p(own)
+        if tracks is not None and name in (ACCEPTOR, DONOR):
+            own, least = site_logits(tracks, name, places[name]), 0.0
+        else:
+            own, least = components.signals[name].score(bases, places[name]), _LEAST_MATRIX_P
+        scores[i, places[name]], p_values[i, places[name]] = own, np.maximum(nulls[name].p(own), least)
     columns = _coding(frames, candidates, nulls[CODING])
     for part, signals, at in (("left", LEFT_SIGNAL, candidates.start), ("right", RIGHT_SIGNAL, candidates.end - 1)):
         rows = np.array([SIGNALS.index(name) for name in signals])[candidates.kind]

@@ -8,6 +8,7 @@ line. Here every byte that we do not own passes through.
 import gzip
 import io
 import os
+import re
 import subprocess
 import sys
 import zlib
@@ -18,6 +19,7 @@ from typing import Any, NamedTuple
 
 from splicenet.core.errors import DataError
 from splicenet.core.variant import Variant
+from splicenet.io.contigs import build_of
 from splicenet.io.files import STANDARD_STREAM, PathLike, is_bgzf
 
 MAX_LINE = 1 << 27
@@ -75,6 +77,12 @@ class VcfReader:
         if not self._file.seekable():
             return None
         return os.lseek(self._file.fileno(), 0, os.SEEK_CUR) / os.fstat(self._file.fileno()).st_size
+
+    @property
+    def build(self) -> str | None:
+        """The human build that the header's contig lengths belong to, if they tell."""
+        found = (re.match(r"##contig=<ID=([^,]+),(?:.*,)?length=(\d{1,12})", line) for line in self.header)
+        return build_of({match[1]: int(match[2]) for match in found if match})
 
     def _cut_short(self, detail: object = "bgzip's end mark is missing") -> DataError:
         return DataError(f"{self.name} is cut short or damaged ({detail}). Copy it again.")

@@ -23,6 +23,12 @@ CODING_LENGTHS = (90, 150)
 """Coding scores are shown for candidates of these lengths, by the base."""
 
 
+def _plain_ticks(axes: Axes) -> None:
+    """A log axis labels itself in maths, which our figures do not parse."""
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_major_formatter("{x:g}")
+
+
 def component_values(sample: Columns, name: str, prefix: str) -> tuple[Doubles, Any]:
     """One component's p-values or scores, and the rows that have it."""
     if name == CODING:
@@ -43,6 +49,7 @@ def probability_figure(sample: Columns) -> Figure:
         if len(p := p[~sample["real"][rows]]):
             axes.plot(expected, np.quantile(p, expected), ".", markersize=3)
         axes.set(title=name, xscale="log", yscale="log", xlabel="uniform p", ylim=(1e-4, 1.3))
+        _plain_ticks(axes)
     figure.axes[0].set_ylabel("observed p")
     return figure
 
@@ -103,6 +110,7 @@ def roc_figure(sample: Columns) -> Figure:
                 label=f"{name} {curve.areas()[0]:.3f}",
             )
             axes.set(title=panel, xscale="log", xlim=(1e-4, 1), ylim=(0, 1.01), xlabel="1 - specificity")
+            _plain_ticks(axes)
             axes.legend(loc="lower right", fontsize=7.5, handlelength=1)
     figure.axes[0].set_ylabel("sensitivity")
     return figure

@@ -40,7 +40,14 @@ def _read_path(path: Path, condition: str | None) -> Model:
     if maxentscan.holds_tables(path):
         return maxentscan.read_maxentscan(path)
     # The makers' packages keep their weights one or two folders down.
-    for place in (path, path / "models", path / "data", path / "model"):
+    for place in (
+        path,
+        path / "models",
+        path / "data",
+        path / "model",
+        path / "spliceai/models",
+        path / "cispliceai/data",
+    ):
         if place != path and (place / folder.CARD).is_file():
             return folder.read_folder(place)
         files = [place] if place.is_file() else sorted(file for file in place.glob("[!.]*") if file.is_file())

@@ -120,7 +120,10 @@ def rank_exons(genome: PathLike, output: PathLike | None = None, **settings: Any
         raise UsageError("--gene needs an annotation: add -A")
     for path in filter(None, (s.output, s.report)):
         refuse_overwrite(path, [s.genome, s.annotation, s.candidates, s.evidence, s.matrices, s.components])
-    sequence, components = Genome(s.genome), load_components(s.components, s.matrices)
+    sequence = Genome(s.genome)
+    s.components = s.components or ("drosophila" if any(map(sequence.resolve, ("2L", "2R", "3L", "3R"))) else "human")
+    components = load_components(s.components, s.matrices)
+    log.info("Components: %s", s.components)
     transcripts: Sequence[Transcript] = ()
     if s.annotation:
         annotation = open_annotation(s, sequence)

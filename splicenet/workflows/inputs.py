@@ -56,7 +56,7 @@ def each_model(settings: SimpleNamespace, taken: Collection[str] = ()) -> Iterat
         name = own = source or DEFAULT
         if os.path.exists(own):
             name = Path(own).resolve().name
-            if name == "model" or sum(Path(other or "").resolve().name == name for other in sources) > 1:
+            if name in ("model", "models") or sum(Path(other or "").resolve().name == name for other in sources) > 1:
                 name = own
         yield f"{name} (model)" if name in taken else name, SimpleNamespace(**vars(settings) | {"model": source})
 

@@ -31,6 +31,8 @@ def model_info(source: str) -> dict[str, Any]:
     """A model's spec, training data, split, licence and hash, or those of each member of a named consensus."""
     if source in presets():
         return {"name": source, "consensus_of": [model_info(member) for member in presets()[source]]}
+    if (entry := published().get(source)) and not entry.folder.is_dir():
+        return {"name": source, "state": "not fetched", "licence": entry.licence, "credit": entry.credit}
     model = read_model(source)
     return card(model) | {
         "context": model.spec.context,

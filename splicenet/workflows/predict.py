@@ -59,6 +59,11 @@ def _with_haplotypes(
 def predict_vcf(scorer: Scorer, path: str, output: str, sample_name: str | None = None) -> Iterator[str]:
     """Yields each allele's status as it is written."""
     with VcfReader(path) as reader, progress_bar("alleles") as bar:
+        if reader.build and scorer.genome.build not in (None, reader.build):
+            raise DataError(
+                f"the ##contig lines of {reader.name} are of the genome build {reader.build}, and the FASTA is "
+                f"{scorer.genome}. Give the FASTA and annotation of that build, or mend those lines."
+            )
         sample = Sample(reader, sample_name) if sample_name else None
         reach = scorer.predictor.context + scorer.distance
 
