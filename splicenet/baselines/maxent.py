@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splicenet.baselines.motifs import Sites
-from splicenet.core.encoding import SITE_TYPES, Floats
+from splicenet.core.encoding import SITE_TYPES, Doubles, Floats
 
 CORE = (18, 3)
 """Where the dinucleotide begins in an acceptor's and a donor's window."""
@@ -34,8 +34,6 @@ SHAPES = {f"{site}.core": (2, 4) for site in SITE_TYPES} | {
 
 _CORE_FLOOR = 0.003
 """The least frequency of a base in the dinucleotide, which keeps a broken site's score finite."""
-
-Doubles = NDArray[np.float64]
 
 
 def iterative_scaling(counts: NDArray[np.floating], max_skip: int, *, tolerance: float = 1e-7) -> Doubles:

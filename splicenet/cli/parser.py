@@ -6,9 +6,29 @@ from typing import Any, NoReturn
 
 from splicenet import __version__
 from splicenet.core.errors import UsageError
-from splicenet.core.settings import REQUIRED, defaults, flag, option, texts
+from splicenet.core.option import texts
+from splicenet.core.options import option
+from splicenet.core.settings import REQUIRED, defaults, flag
 
 _FIRST = ("input", "output", "genome", "annotation")
+_GROUPS = {"evaluate": "Measure models.", "rna": "Measure splicing and expression from RNA-seq."}
+_COMMANDS = {
+    "predict": ("predict", "predict", "Score the variants in a file."),
+    "scan": ("scan", "scan", "Find splice sites in genes, regions or sequences."),
+    "explain": ("explain", "explain", "Write a page about what variants do to their transcripts."),
+    "saturate": ("saturate", "saturate", "Score every SNV of a gene or region."),
+    "exons": ("exons", "rank_exons", "Rank candidate coding exons."),
+    "components": ("components", "fit_components", "Fit the component models of `exons` to a genome."),
+    "assays": ("evaluate assays", "evaluate_assays", "Measure models and score columns on assayed variants."),
+    "sites": ("evaluate sites", "evaluate_sites", "Measure models on the splice sites of held-out genes."),
+    "rna_count": ("rna count", "rna_count", "Count junctions, exon bins, genes and events in alignments."),
+    "rna_quantify": ("rna quantify", "rna_quantify", "Estimate the abundance of each isoform."),
+    "rna_splicing": ("rna splicing", "rna_splicing", "Test genes for differential splicing."),
+    "rna_expression": ("rna expression", "rna_expression", "Test genes for differential expression."),
+    "rna_simulate": ("rna simulate", "rna_simulate", "Make up an experiment whose truth is known."),
+    "rna_benchmark": ("rna benchmark", "rna_benchmark", "Compare the tests of splicing on simulated reads."),
+}
+"""For each file of `conf/commands`: the words of its command, its Python function, and a summary."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -46,7 +66,7 @@ def _add_settings(parser: argparse.ArgumentParser, conf: str) -> None:
         if one.positional:
             parser.add_argument(f"set_{key}", metavar=one.metavar, nargs="*" if several else "?", help=one.help)
         else:
-            flags = [f"-{one.letter}"] * bool(one.letter) + [flag(key)]
+            flags = [f"-{one.letter}"] * bool(one.letter) + [flag(conf, key)]
             parser.add_argument(
                 *flags,
                 dest=f"set_{key}",
@@ -54,7 +74,7 @@ def _add_settings(parser: argparse.ArgumentParser, conf: str) -> None:
                 help=one.help + note,
                 action="append" if several else _Store,
             )
-    parser.epilog = "Any setting can also be given as key=value after the flags, as in distance=50."
+    parser.epilog = "Any setting can also be given as key=value after the flags, as in threads=2."
     parser.set_defaults(conf=conf)
 
 
@@ -66,31 +86,12 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"splicenet {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    _add_settings(_command(commands, "predict", "Score the variants in a file.", function="predict"), "predict")
-    _add_settings(
-        _command(commands, "scan", "Find splice sites in genes, regions or sequences.", function="scan"), "scan"
-    )
-    _add_settings(
-        _command(commands, "explain", "Write a page about what variants do to their transcripts.", function="explain"),
-        "explain",
-    )
-    _add_settings(
-        _command(commands, "saturate", "Score every SNV of a gene or region.", function="saturate"), "saturate"
-    )
-    _add_settings(_command(commands, "exons", "Rank candidate coding exons.", function="rank_exons"), "exons")
-    _add_settings(
-        _command(commands, "components", "Fit the component models of `exons` to a genome.", function="fit_components"),
-        "components",
-    )
-    kinds = _command(commands, "evaluate", "Measure models.").add_subparsers(dest="kind", required=True, metavar="KIND")
-    _add_settings(
-        _command(kinds, "assays", "Measure models and score columns on assayed variants.", function="evaluate_assays"),
-        "assays",
-    )
-    _add_settings(
-        _command(kinds, "sites", "Measure models on the splice sites of held-out genes.", function="evaluate_sites"),
-        "sites",
-    )
+    groups = {"": commands}
+    for conf, (words, function, summary) in _COMMANDS.items():
+        group, _, name = words.rpartition(" ")
+        if group not in groups:
+            groups[group] = _command(commands, group, _GROUPS[group]).add_subparsers(required=True, metavar="COMMAND")
+        _add_settings(_command(groups[group], name, summary, function=function), conf)
     commands.add_parser("train", help="Train a model from a FASTA and an annotation.", add_help=False)
 
     models = _command(commands, "models", "List, fetch and describe models.")

@@ -5,7 +5,9 @@ from numpy.typing import NDArray
 
 Bases = NDArray[np.uint8]
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 
 ALPHABET = "ACGTN"
 N = 4

@@ -19,7 +19,7 @@ def conf_folder() -> Path:
 @cache
 def read_conf(name: str) -> Any:
     """A YAML file of `conf/`. The result is shared, so do not change it."""
-    return yaml.safe_load((conf_folder() / name).read_text(encoding="utf-8"))
+    return yaml.load((conf_folder() / name).read_text(encoding="utf-8"), yaml.CSafeLoader)
 
 
 def cache_folder() -> Path:

@@ -1,6 +1,9 @@
 """Index arithmetic for many spans of different lengths, laid end to end."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from splicenet.core.encoding import Ints
 
@@ -13,3 +16,34 @@ def offsets(lengths: Ints) -> Ints:
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """Every `range(start, start + length)`, concatenated."""
     return np.repeat(starts - offsets(lengths), lengths) + np.arange(lengths.sum())
+
+
+class Runs:
+    """The runs of equal values in an array, such as the rows of each gene."""
+
+    def __init__(self, keys: NDArray[Any]) -> None:
+        first = np.ones(len(keys), dtype=bool)
+        first[1:] = keys[1:] != keys[:-1]
+        self.starts: Ints = np.flatnonzero(first)
+        self.sizes: Ints = np.diff(self.starts, append=len(keys))
+        self.keys = keys[self.starts]
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def sum(self, values: NDArray[Any]) -> NDArray[Any]:
+        return np.add.reduceat(values, self.starts, dtype=np.result_type(values, np.int64))
+
+    def min(self, values: NDArray[Any]) -> NDArray[Any]:
+        """NaN is passed over, here and in `max`."""
+        return np.fmin.reduceat(values, self.starts)
+
+    def max(self, values: NDArray[Any]) -> NDArray[Any]:
+        return np.fmax.reduceat(values, self.starts)
+
+    def spread(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Each run's value, at all of its places."""
+        return np.repeat(values, self.sizes, axis=0)
+
+    def totals(self, values: NDArray[Any]) -> NDArray[Any]:
+        return self.spread(self.sum(values))

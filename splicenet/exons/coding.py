@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from splicenet.core.encoding import Bases, Ints, N
+from splicenet.core.encoding import Bases, Doubles, Ints, N
 from splicenet.core.jit import cached_kernel
-from splicenet.exons.signals import Doubles, codons, is_stop
+from splicenet.exons.signals import codons, is_stop
 
 ORDER = 5
 WORDS = 4 ** (ORDER + 1)

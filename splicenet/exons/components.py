@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from splicenet.core.encoding import Doubles
 from splicenet.core.errors import DataError
 from splicenet.exons.coding import Coding
 from splicenet.exons.nulls import CodingNull, Null
-from splicenet.exons.signals import SIGNALS, Doubles, Signal
+from splicenet.exons.signals import SIGNALS, Signal
 from splicenet.io.files import PathLike, text_lines, write_text
 
 FORMAT, VERSION = "splicenet-components", 1

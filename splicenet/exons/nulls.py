@@ -9,10 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from splicenet.core.encoding import Bases, Ints
+from splicenet.core.encoding import Bases, Doubles, Ints
 from splicenet.core.errors import DataError
 from splicenet.exons.coding import Coding, Frames
-from splicenet.exons.signals import Doubles
 
 Z = np.linspace(-3.5, 3.5, 57)
 _LENGTHS = np.unique(np.geomspace(3, 3000, 31).astype(np.int64))

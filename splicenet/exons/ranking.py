@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from splicenet.core.encoding import Bases, Floats, Ints
+from splicenet.core.encoding import Bases, Doubles, Floats, Ints
 from splicenet.exons.candidates import FIRST, INTERNAL, LEFT_SIGNAL, RIGHT_SIGNAL, SINGLE, TERMINAL, Candidates
 from splicenet.exons.coding import Frames
 from splicenet.exons.components import CODING, Components
-from splicenet.exons.signals import ACCEPTOR, DONOR, SIGNALS, Doubles
+from splicenet.exons.signals import ACCEPTOR, DONOR, SIGNALS
 from splicenet.stats.combination import combine
 
 Columns = dict[str, NDArray[Any]]

@@ -6,9 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splicenet.baselines.motifs import contexts, windows_at
-from splicenet.core.encoding import Bases, Ints, N, site_motifs
-
-Doubles = NDArray[np.float64]
+from splicenet.core.encoding import Bases, Doubles, Ints, N, site_motifs
 
 ACCEPTOR, DONOR, START, STOP = SIGNALS = ("acceptor", "donor", "start", "stop")
 WINDOWS = {ACCEPTOR: (30, 26), DONOR: (12, 3), START: (16, 10), STOP: (12, 5)}

@@ -1,16 +1,16 @@
 """Opening inputs, and writing outputs so that a file under its final name is always whole."""
 
-import gzip
 import hashlib
 import os
 import shutil
 import sys
 import tempfile
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
+
+from isal import igzip, isal_zlib
 
 from splicenet.core.errors import DataError, UsageError
 from splicenet.core.locations import cache_folder
@@ -51,16 +51,29 @@ def is_bgzf(head: bytes) -> bool:
     return head[:4] == b"\x1f\x8b\x08\x04" and head[12:14] == b"BC"
 
 
-def text_lines(path: Path) -> Iterator[str]:
-    """The lines of a UTF-8 file, gzipped if its name says so."""
-    opener = gzip.open if is_gzip_name(path) else open
+@contextmanager
+def unpacking(path: PathLike) -> Iterator[None]:
+    """Turn the faults of a compressed file into an error that names it."""
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            yield from file
+        yield
+    except (EOFError, igzip.BadGzipFile, isal_zlib.error) as error:
+        raise DataError(f"{path} is cut short or is not gzip ({error}). Copy it again.") from error
+
+
+@contextmanager
+def text_input(path: Path) -> Iterator[TextIO]:
+    """A UTF-8 file, gzipped if its name says so."""
+    opener = igzip.open if is_gzip_name(path) else open
+    try:
+        with unpacking(path), opener(path, "rt", encoding="utf-8-sig") as file:
+            yield file
     except UnicodeDecodeError as error:
         raise DataError(f"{path} is not UTF-8 text. Save it as UTF-8, or name it .gz if it is compressed.") from error
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise DataError(f"{path} is cut short or is not gzip ({error}). Copy it again.") from error
+
+
+def text_lines(path: Path) -> Iterator[str]:
+    with text_input(path) as file:
+        yield from file
 
 
 def refuse_overwrite(output: PathLike, inputs: Iterable[PathLike | None]) -> None:

@@ -121,6 +121,17 @@ class Genome:
             )
         return Interval(contig, region.start, min(region.end, self.lengths[contig]), region.strand)
 
+    def for_htslib(self, folder: PathLike) -> Path:
+        """A name in `folder` for this FASTA, with indexes beside it, so that htslib writes none beside the user's."""
+        source, link = Path(self._file.filename), Path(folder) / "genome"
+        if not source.exists():
+            _write_tidy_copy(self.path, link)
+            return link
+        for suffix, target in (("", source), (".fai", self._file.indexname), (".gzi", self._file.gzi_indexname)):
+            if Path(target).exists():
+                Path(f"{link}{suffix}").symlink_to(Path(target).absolute())
+        return link
+
     def _read(self, contig: str, start: int, end: int) -> str:
         lo, hi = max(start, 0), min(end, self.lengths[contig])
         if lo >= hi:

@@ -4,9 +4,10 @@ import csv
 import math
 import re
 import zipfile
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 from splicenet.core.errors import DataError
@@ -24,6 +25,10 @@ IsHeader = Callable[[Collection[str]], bool]
 def column_key(name: str) -> str:
     """A column name without the differences of case, spacing and a leading `#`."""
     return re.sub(r"[\s_-]+", "_", name.strip().lstrip("#").strip().lower())
+
+
+def is_missing(text: str) -> bool:
+    return text.lower() in _MISSING
 
 
 @dataclass(frozen=True)
@@ -56,20 +61,18 @@ class Table:
     def error(self, row: int, column: str, value: str, wanted: str) -> DataError:
         return DataError(f"{self.name}, line {self.lines[row]}: {column} must be {wanted}, not {value[:40]!r}")
 
+    def number(self, row: int, column: str, text: str) -> float:
+        """NaN if it is missing. A decimal comma and a percent sign are understood."""
+        if _AMBIGUOUS.fullmatch(text):
+            raise self.error(row, column, text, "written with a decimal point and no thousands separator")
+        with suppress(ValueError):
+            plain = text.replace(",", ".").replace("\u2212", "-").removesuffix("%")
+            if not math.isinf(value := math.nan if is_missing(text) else float(plain)):
+                return value
+        raise self.error(row, column, text, "a number, or empty")
+
     def numbers(self, *names: str) -> list[float]:
-        """A column of numbers, with NaN for missing ones. A decimal comma and a percent sign are understood."""
-        values = []
-        for row, text in enumerate(self.texts(*names)):
-            if _AMBIGUOUS.fullmatch(text):
-                raise self.error(row, names[0], text, "written with a decimal point and no thousands separator")
-            try:
-                plain = text.replace(",", ".").replace("\u2212", "-").removesuffix("%")
-                values.append(math.nan if text.lower() in _MISSING else float(plain))
-                if math.isinf(values[-1]):
-                    raise ValueError
-            except ValueError:
-                raise self.error(row, names[0], text, "a number, or empty") from None
-        return values
+        return [self.number(row, names[0], text) for row, text in enumerate(self.texts(*names))]
 
     def whole_number(self, row: int, column: str, text: str) -> int:
         """A count or position, which may have thousands separators."""
@@ -116,24 +119,63 @@ def sheets(path: Path) -> Iterator[tuple[str, Rows]]:
         book.close()
 
 
-def _table(name: str, rows: Rows, is_header: IsHeader) -> Table | None:
+def _batches(name: str, rows: Rows, is_header: IsHeader, *, size: float, row_names: bool) -> Iterator[Table]:
+    """Nothing if there is no header. Otherwise at least one table, each of about `size` cells."""
     header = next((cells for _, cells in islice(rows, _TITLE_ROWS) if is_header({*map(column_key, cells)})), None)
     if header is None:
-        return None
+        return
     while not header[-1].strip():
         header.pop()
     table = Table(name, [cell.strip() for cell in header], [], [])
     for number, cells in rows:
-        if "".join(cells[len(header) :]).strip():
-            raise DataError(f"{name}, line {number} has {len(cells)} cells and the header has {len(header)}")
-        if "".join(cells).strip() and cells != header and not (cells[0].startswith("#") and not "".join(cells[1:])):
-            table.rows.append(list(islice(chain(cells, [""] * len(header)), len(header))))
-            table.lines.append(number)
-    return table
+        if not any(map(str.strip, cells)) or cells == header or (cells[0].startswith("#") and not any(cells[1:])):
+            continue
+        if row_names and len(cells) == len(header) + 1 and cells[-1].strip():
+            table.columns.insert(0, "")
+        row_names, width = False, len(table.columns)
+        if len(cells) != width:
+            if "".join(cells[width:]).strip():
+                raise DataError(f"{name}, line {number} has {len(cells)} cells and the header has {width}")
+            cells = cells[:width] + [""] * (width - len(cells))
+        if len(table.rows) * width >= size:
+            yield table
+            table = Table(name, table.columns, [], [])
+        table.rows.append(cells)
+        table.lines.append(number)
+    yield table
 
 
 def is_workbook(path: PathLike) -> bool:
     return str(path).lower().endswith((".xlsx", ".xlsm"))
+
+
+def _delimiter(path: Path, is_header: IsHeader) -> str | None:
+    """The delimiter that gives the widest header, if any gives one."""
+    lines = list(islice(text_lines(path), _TITLE_ROWS))
+
+    def width(delimiter: str) -> int:
+        splits = ([cell.strip(' "\n') for cell in line.split(delimiter)] for line in lines)
+        return next((len(cells) for cells in splits if is_header({*map(column_key, cells)})), 0)
+
+    widths = {delimiter: width(delimiter) for delimiter in "\t,;"}
+    return max(widths, key=widths.__getitem__) if any(widths.values()) else None
+
+
+def _each_table(
+    path: PathLike, is_header: IsHeader, wanted: str, *, size: float = math.inf, row_names: bool = False
+) -> Iterator[tuple[str, Table]]:
+    file, table = existing_file(path, "table"), None
+    sources: Iterable[tuple[str, Rows]] = []
+    if is_workbook(file):
+        sources = sheets(file)
+    elif delimiter := _delimiter(file, is_header):
+        sources = [("", _delimited(file, delimiter))]
+    for title, rows in sources:
+        name = f"{file}, sheet {title}" if title else str(file)
+        for table in _batches(name, rows, is_header, size=size, row_names=row_names):
+            yield title, table
+    if table is None:
+        raise DataError(f"{file} has no header row with {wanted}")
 
 
 def read_tables(path: PathLike, is_header: IsHeader, wanted: str) -> dict[str, Table]:
@@ -141,37 +183,25 @@ def read_tables(path: PathLike, is_header: IsHeader, wanted: str) -> dict[str, T
 
     The header is the first row whose `column_key`s satisfy `is_header`. `wanted` describes it in an error.
     """
-    file = existing_file(path, "table")
-    if is_workbook(file):
-        found = {
-            title: table for title, rows in sheets(file) if (table := _table(f"{file}, sheet {title}", rows, is_header))
-        }
-    else:
-        delimiter = _delimiter(file, is_header)
-        table = _table(str(file), _delimited(file, delimiter), is_header) if delimiter else None
-        found = {"": table} if table else {}
-    if not found:
-        raise DataError(f"{file} has no header row with {wanted}")
-    return found
+    return dict(_each_table(path, is_header, wanted))
 
 
-def _delimiter(path: Path, is_header: IsHeader) -> str | None:
-    """The delimiter that gives the widest header, if any gives one."""
-    lines = list(islice(text_lines(path), _TITLE_ROWS))
-    splits = ((delimiter, _cells(line, delimiter)) for delimiter in "\t,;" for line in lines)
-    headers = [(delimiter, cells) for delimiter, cells in splits if is_header({*map(column_key, cells)})]
-    return max(headers, key=lambda header: len(header[1]))[0] if headers else None
+def table_batches(
+    path: PathLike, is_header: IsHeader, wanted: str, *, size: float = 500_000, row_names: bool = False
+) -> Iterator[Table]:
+    """A file's one table, in parts of about `size` cells.
+
+    With `row_names` the header may lack its first cell, as R's `write.table` leaves it.
+    """
+    first = None
+    for title, table in _each_table(path, is_header, wanted, size=size, row_names=row_names):
+        if title != (first := first or title):
+            raise DataError(
+                f"{path} has several sheets with {wanted} ({first}, {title}). Save the one to use by itself."
+            )
+        yield table
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    return [cell.strip(' "\n') for cell in line.split(delimiter)]
-
-
-def read_table(path: PathLike, is_header: IsHeader, wanted: str) -> Table:
-    """As `read_tables`, for a file that must hold one table."""
-    tables = read_tables(path, is_header, wanted)
-    if len(tables) > 1:
-        raise DataError(
-            f"{path} has several sheets with {wanted} ({', '.join(tables)}). Save the one to use by itself."
-        )
-    return next(iter(tables.values()))
+def read_table(path: PathLike, is_header: IsHeader, wanted: str, *, row_names: bool = False) -> Table:
+    [table] = table_batches(path, is_header, wanted, size=math.inf, row_names=row_names)
+    return table

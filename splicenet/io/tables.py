@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
+from itertools import islice
 from typing import Any, get_args
 
 from splicenet.io.files import PathLike, is_gzip_name, output_stream
@@ -125,3 +126,19 @@ def write_table(path: PathLike, rows: Sequence[Mapping[str, Any]], *, columns: S
         row[:] = [str(v) if v is not None and kind is str else v for v, kind in zip(row, types.values(), strict=True)]
     with table_writer(path, types, float_format="%.10g") as write:
         write(cells)
+
+
+def write_columns(path: PathLike, columns: Mapping[str, Any]) -> None:
+    """Write a large table from arrays and lists of text. NaN is a missing value."""
+    cells, types = [], {}
+    for name, column in columns.items():
+        kind = column.dtype.kind if hasattr(column, "dtype") else "O"
+        types[name] = float if kind == "f" else int if kind in "iub" else str
+        if kind == "f":
+            missing, column = column != column, column.astype(object)
+            column[missing] = None
+        cells.append(column.astype(int).tolist() if kind == "b" else list(column) if kind == "O" else column.tolist())
+    with table_writer(path, types, float_format="%.7g") as write:
+        rows = zip(*cells, strict=True)
+        while part := list(islice(rows, 50_000)):
+            write(part)

@@ -40,22 +40,24 @@ class TranscriptTable:
     """Each `Transcript` is made when it is first asked for, and is the same object from then on."""
 
     def __init__(self, columns: Mapping[str, NDArray[Any]]) -> None:
-        self._numbers, self._exons = columns["numbers"], columns["exons"]
-        self.ids, self.genes, self.gene_ids, self.contigs, self._strands = (
+        self._numbers, self.exons = columns["numbers"], columns["exons"]
+        self.ids, self.genes, self.gene_ids, self.contigs, self.strands = (
             columns[key].tobytes().decode().split("\0")[: len(self._numbers)] for key in _NAMES
         )
         self.digest = str(columns["digest"])
         self.preferred: list[int] = np.flatnonzero(self._numbers[:, -1]).tolist()
         """The rows of each gene's first transcript by `preference`."""
-        self._ends = np.cumsum(self._numbers[:, 0])
+        self.exon_counts = self._numbers[:, 0]
+        """`exons` is (2, exons): the starts and ends of each transcript's in turn."""
+        self._ends = np.cumsum(self.exon_counts)
         self._made: dict[int, Transcript] = {}
 
     def transcripts(self, rows: Iterable[int]) -> Iterator[Transcript]:
         for row in rows:
             if row not in self._made:
                 count, cds_start, cds_end, rank, detailed, _ = self._numbers[row].tolist()
-                exons = tuple(zip(*self._exons[:, self._ends[row] - count : self._ends[row]].tolist(), strict=True))
-                names = self.ids[row], self.genes[row], self.gene_ids[row], self.contigs[row], self._strands[row]
+                exons = tuple(zip(*self.exons[:, self._ends[row] - count : self._ends[row]].tolist(), strict=True))
+                names = self.ids[row], self.genes[row], self.gene_ids[row], self.contigs[row], self.strands[row]
                 self._made[row] = Transcript(
                     *names, exons, (cds_start, cds_end) if cds_end else None, rank, bool(detailed)
                 )

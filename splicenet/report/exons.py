@@ -7,12 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from splicenet.core.encoding import Doubles
 from splicenet.core.interval import Interval
 from splicenet.core.transcript import Transcript
 from splicenet.exons.candidates import LEFT_SIGNAL, RIGHT_SIGNAL, TYPES
 from splicenet.exons.components import CODING
 from splicenet.exons.ranking import Columns, epfe
-from splicenet.exons.signals import SIGNALS, Doubles
+from splicenet.exons.signals import SIGNALS
 from splicenet.report.genes import bare, draw_exons
 from splicenet.report.style import styled
 from splicenet.stats.classification import Curve

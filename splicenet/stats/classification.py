@@ -77,6 +77,12 @@ class Curve:
         auc, average_precision = _areas(self.positives, self.negatives)
         return float(auc), float(average_precision)
 
+    def partial_area(self, limit: float) -> float:
+        """The area under the ROC curve up to this false positive rate, as a share of the most there can be."""
+        x, y = np.r_[0, self.false_positive_rate], np.r_[0, self.sensitivity]
+        inside = x <= limit
+        return float(np.trapezoid(np.r_[y[inside], np.interp(limit, x, y)], np.r_[x[inside], limit]) / limit)
+
     def intervals(self, resamples: int, generator: np.random.Generator) -> Scores:
         """(2, 2): 95% percentile intervals of both areas, resampling each class by itself."""
         each = max(2_000_000 // len(self.thresholds), 1)

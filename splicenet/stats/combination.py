@@ -1,10 +1,10 @@
-"""Combining independent p-values, and controlling the false discovery rate."""
+"""Combining p-values, and controlling the false discovery rate."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
-Doubles = NDArray[np.float64]
+from splicenet.core.encoding import Doubles, Ints
+
 METHODS = ("fisher", "logit", "stouffer", "iut")
 
 
@@ -29,11 +29,45 @@ def combine(p_values: Doubles, method: str, weights: Doubles | None = None) -> D
     return np.asarray(combined)
 
 
+def cauchy_by_group(p: Doubles, group: Ints, groups: int, weights: Doubles | float = 1.0) -> Doubles:
+    """Liu and Xie's combination of each group's p-values, which may be dependent. NaN where a group has none."""
+    made = ~np.isnan(p)
+    weights = np.broadcast_to(weights, p.shape)[made]
+    # One p-value of 1 would otherwise cancel any evidence.
+    quantiles = 1 / np.tan(np.pi * np.clip(p[made], 1e-290, 0.95))
+    total, weight = (np.bincount(group[made], values, groups) for values in (weights * quantiles, weights))
+    return np.where(weight > 0, np.arctan2(weight, total) / np.pi, np.nan)
+
+
+def smallest_by_group(p: Doubles, group: Ints, groups: int) -> tuple[Doubles, Ints]:
+    """Each group's smallest p-value, or NaN, and how many it has."""
+    smallest = np.full(groups, np.nan)
+    np.fmin.at(smallest, group, p)
+    return smallest, np.bincount(group[~np.isnan(p)], minlength=groups)
+
+
+def sidak(smallest: Doubles, tests: Ints) -> Doubles:
+    """The chance that the smallest of so many independent p-values is as small."""
+    return np.asarray(-np.expm1(tests * np.log1p(-np.minimum(smallest, 1 - 1e-16))))
+
+
+def step_up(ascending: Doubles, factors: Doubles) -> Doubles:
+    """Adjusted p-values: each times its factor, and no larger than any later one."""
+    return np.asarray(np.minimum(np.minimum.accumulate((ascending * factors)[::-1])[::-1], 1))
+
+
+def adjust(p: Doubles, *, hochberg: bool = False) -> Doubles:
+    """Benjamini and Hochberg's q-values, or Hochberg's family-wise ones. A NaN is a test that was not made."""
+    tests = int((~np.isnan(p)).sum())
+    order, rank, q = np.argsort(p)[:tests], np.arange(1.0, tests + 1), np.full(len(p), np.nan)
+    q[order] = step_up(p[order], tests + 1 - rank if hochberg else tests / rank)
+    return q
+
+
 def benjamini_yekutieli(ascending: Doubles, tests: int) -> Doubles:
     """q-values, under any dependence, for the smallest p-values of so many tests.
 
     If larger p-values were left out, the q-values can only be too large.
     """
     harmonic = special.digamma(tests + 1) + np.euler_gamma
-    raw = ascending * tests * harmonic / np.arange(1, len(ascending) + 1)
-    return np.asarray(np.minimum(np.minimum.accumulate(raw[::-1])[::-1], 1))
+    return step_up(ascending, tests * harmonic / np.arange(1, len(ascending) + 1))

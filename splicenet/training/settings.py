@@ -7,7 +7,7 @@ from typing import Any
 
 from splicenet.core.errors import UsageError
 from splicenet.core.locations import available_cores
-from splicenet.core.settings import Parser, choice, names, number, switch, text
+from splicenet.core.option import Parser, choice, names, number, switch, text
 
 OBJECTIVE = "val_pr_auc"
 """Chooses the best step, stops training early and ranks a sweep."""

@@ -9,7 +9,8 @@ from splicenet.core.settings import resolve
 from splicenet.exons import fit
 from splicenet.io.files import PathLike, refuse_overwrite
 from splicenet.io.genome import Genome
-from splicenet.workflows.inputs import open_annotation, output_format
+from splicenet.workflows.inputs import open_annotation
+from splicenet.workflows.paths import output_format
 
 log = logging.getLogger(__name__)
 

@@ -25,7 +25,8 @@ from splicenet.report.style import write_page
 from splicenet.scoring.effect import OK, Effect
 from splicenet.scoring.scorer import Scorer
 from splicenet.scoring.targets import Query
-from splicenet.workflows.inputs import each_model, open_scorer, result_folder
+from splicenet.workflows.inputs import each_model, open_scorer
+from splicenet.workflows.paths import result_folder
 from splicenet.workflows.progress import progress_bar
 
 log = logging.getLogger(__name__)

@@ -19,7 +19,8 @@ from splicenet.report.style import write_page
 from splicenet.training.held_out import measure
 from splicenet.training.prepare import labelled_gene
 from splicenet.weights.model import Model
-from splicenet.workflows.inputs import each_model, open_annotation, open_predictor, result_folder
+from splicenet.workflows.inputs import each_model, open_annotation, open_predictor
+from splicenet.workflows.paths import result_folder
 
 log = logging.getLogger(__name__)
 

@@ -5,13 +5,14 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from splicenet.core.encoding import Doubles
 from splicenet.core.interval import Interval
 from splicenet.core.transcript import Transcript, genes, preference
 from splicenet.exons.candidates import TYPES
 from splicenet.exons.coding import Frames
 from splicenet.exons.components import CODING
 from splicenet.exons.ranking import Columns
-from splicenet.exons.signals import ACCEPTOR, DONOR, Doubles
+from splicenet.exons.signals import ACCEPTOR, DONOR
 from splicenet.report.exons import CODING_LENGTHS, along_figure, density_figure, probability_figure, roc_figure
 from splicenet.report.style import write_page
 from splicenet.workflows.exon_search import Search

@@ -24,7 +24,8 @@ from splicenet.io.genome import Genome
 from splicenet.stats.combination import benjamini_yekutieli
 from splicenet.weights.registry import BUNDLED
 from splicenet.workflows.exon_search import Search, keys_of, make_nulls, span_keys
-from splicenet.workflows.inputs import open_annotation, open_predictor, output_format
+from splicenet.workflows.inputs import open_annotation, open_predictor
+from splicenet.workflows.paths import output_format
 from splicenet.workflows.progress import progress_bar
 
 log = logging.getLogger(__name__)

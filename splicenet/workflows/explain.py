@@ -16,7 +16,8 @@ from splicenet.report.variant import logo_figure, spread_figure, tracks_figure, 
 from splicenet.scoring.effect import Effect
 from splicenet.scoring.explanation import Evidence, gather_evidence
 from splicenet.scoring.scorer import Scorer
-from splicenet.workflows.inputs import baseline_scorer, open_scorer, output_format
+from splicenet.workflows.inputs import baseline_scorer, open_scorer
+from splicenet.workflows.paths import output_format
 
 log = logging.getLogger(__name__)
 

@@ -1,7 +1,7 @@
 """Opening what the settings name. Every workflow starts here."""
 
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -12,25 +12,11 @@ from splicenet.core.errors import UsageError
 from splicenet.core.settings import resolve
 from splicenet.engine.predictor import Predictor
 from splicenet.io.annotation import Annotation
-from splicenet.io.files import STANDARD_STREAM, PathLike, refuse_overwrite
+from splicenet.io.files import PathLike
 from splicenet.io.genome import Genome
 from splicenet.scoring.scorer import Scorer
-from splicenet.weights.published import published
 from splicenet.weights.registry import DEFAULT, load_model, load_models
-
-
-def output_format(path: str, formats: Collection[str], *, stream: str) -> str:
-    """The extension of `path`, which must be one of `formats`. Standard output and pipes take `stream`."""
-    for extension in sorted(formats, key=len, reverse=True):
-        if path.lower().endswith(extension):
-            return extension
-    if path == STANDARD_STREAM or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)):
-        return stream
-    raise UsageError(f"cannot tell a format from the name {path}. End it with one of {' '.join(formats)}.")
-
-
-def annotation_path(name: str) -> PathLike:
-    return published()["spliceai"].fetched() / f"{name}.txt" if name in ("grch37", "grch38") else name
+from splicenet.workflows.paths import annotation_path
 
 
 def open_annotation(settings: SimpleNamespace, genome: Genome) -> Annotation:
@@ -59,20 +45,6 @@ def each_model(settings: SimpleNamespace, taken: Collection[str] = ()) -> Iterat
             if name in ("model", "models") or sum(Path(other or "").resolve().name == name for other in sources) > 1:
                 name = own
         yield f"{name} (model)" if name in taken else name, SimpleNamespace(**vars(settings) | {"model": source})
-
-
-def result_folder(path: str, names: Collection[str], inputs: Collection[PathLike | None]) -> Callable[[str], Path]:
-    """Check a folder for results now. The returned function makes it, and gives the path of a file in it."""
-    if path == STANDARD_STREAM or os.path.isfile(path):
-        raise UsageError(f"-O must be a folder, and {path} is not")
-    for name in names:
-        refuse_overwrite(Path(path) / name, inputs)
-
-    def place(name: str) -> Path:
-        os.makedirs(path, exist_ok=True)
-        return Path(path) / name
-
-    return place
 
 
 def open_scorer(genome: PathLike, annotation: PathLike, **settings: Any) -> Scorer:

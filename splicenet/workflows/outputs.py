@@ -13,12 +13,11 @@ from splicenet.io.vcf_writer import vcf_writer, with_header_lines, with_info
 from splicenet.scoring.effect import COLUMNS, OK
 from splicenet.scoring.info import NativeInfo, SpliceAiInfo
 from splicenet.scoring.scorer import Scorer
-from splicenet.workflows.inputs import output_format
+from splicenet.workflows.paths import TABLE_FORMATS, output_format
 
 log = logging.getLogger(__name__)
 
 VCF_FORMATS = (".vcf", ".vcf.gz", ".vcf.bgz", ".bcf")
-TABLE_FORMATS = (".tsv", ".tsv.gz", ".csv", ".parquet")
 
 Sink = Callable[[Sequence[list[str]], Sequence[Sequence[Any]]], None]
 """Takes the VCF fields of some records, which a table ignores, and the rows of each."""

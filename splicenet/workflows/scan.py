@@ -29,7 +29,8 @@ from splicenet.io.tracks import (
     tsv_writer,
 )
 from splicenet.scoring.sites import Piece, Scores, genome_piece, piece_length, score_pieces, score_sequences, split
-from splicenet.workflows.inputs import baseline_scorer, open_annotation, open_predictor, output_format
+from splicenet.workflows.inputs import baseline_scorer, open_annotation, open_predictor
+from splicenet.workflows.paths import output_format
 from splicenet.workflows.progress import progress_bar
 
 log = logging.getLogger(__name__)

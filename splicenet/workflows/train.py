@@ -38,7 +38,7 @@ from splicenet.training.store import Store
 from splicenet.weights.folder import write_folder
 from splicenet.weights.model import Model, Spec, Tensors
 from splicenet.weights.registry import load_model, load_models
-from splicenet.workflows.inputs import annotation_path
+from splicenet.workflows.paths import annotation_path
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,10 @@
+output: ???
+genome: null
+annotation: null
+settings: null
+methods: null
+genes: 1000
+level: 0.05
+permutations: 200
+seed: 0
+threads: null

@@ -1,0 +1,5 @@
+defaults: [rna_reads]
+samples: ???
+annotation: ???
+output: ???
+min_reads: 3

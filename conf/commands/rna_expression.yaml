@@ -1,0 +1,10 @@
+defaults: [rna_design]
+group: ???
+method: edger
+pseudobulk: null
+min_samples: null
+layer: null
+truth: null
+level: 0.05
+report: null
+fit: null

@@ -1,0 +1,5 @@
+# Settings of the commands that read alignments.
+genome: null
+strand: auto
+fragment_length: 200
+threads: null

@@ -1,0 +1,40 @@
+"""Threads for NumPy work, which releases the GIL. A command sets the limit once, for all that it calls."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+from splicenet.core.locations import available_cores
+
+Item, Result = TypeVar("Item"), TypeVar("Result")
+
+_limit = ContextVar("threads", default=1)
+
+
+@contextmanager
+def thread_limit(threads: int | None) -> Iterator[None]:
+    token = _limit.set(threads or available_cores())
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """The results in order. Calls from within `function` run on its own thread."""
+    work = list(items)
+    if min(_limit.get(), len(work)) <= 1:
+        return list(map(function, work))
+    pool = ThreadPoolExecutor(_limit.get())
+    try:
+        return list(pool.map(function, work))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def row_blocks(rows: int, width: int, cells: int = 40_000) -> list[slice]:
+    """Slices of a matrix's rows, each small enough for its temporaries to stay in the processor's cache."""
+    step = max(cells // max(width, 1), 1)
+    return [slice(start, start + step) for start in range(0, max(rows, 1), step)]

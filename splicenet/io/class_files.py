@@ -1,0 +1,116 @@
+"""Equivalence classes as salmon and kallisto write them, and the lengths of their transcripts."""
+
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from splicenet.core.encoding import Doubles, Ints
+from splicenet.core.errors import DataError
+from splicenet.core.ragged import offsets, ranges
+from splicenet.io.files import PathLike, existing_file, text_input, text_lines
+from splicenet.io.genome import Genome
+from splicenet.io.sample_sheet import refuse_repeats
+from splicenet.io.table_reader import read_table
+
+MOST_TRANSCRIPTS = 20_000_000
+_LENGTHS, _EFFECTIVE = ("length", "len"), ("effective_length", "effectivelength", "eff_length")
+
+
+class ClassFile(NamedTuple):
+    names: list[str] | None
+    counts: Doubles
+    sizes: Ints
+    members: Ints
+    weights: Doubles | None
+    """Salmon's, which already allow for effective length."""
+
+
+def _numbers(path: Path, lines: list[str]) -> tuple[Doubles, Ints]:
+    """All the numbers of these lines, and how many each has."""
+    try:
+        # No number here is negative, so -1 can end a line.
+        numbers = np.fromstring(" -1 ".join([*lines, ""]).replace(",", " ").replace('"', " "), sep=" ")
+    except ValueError:
+        raise DataError(f"{path} has something other than numbers among its classes") from None
+    ends = np.flatnonzero(~(numbers >= 0) | np.isinf(numbers))
+    if len(ends) != len(lines):
+        raise DataError(f"{path} has negative or undefined numbers among its classes")
+    return np.delete(numbers, ends), np.diff(ends, prepend=-1) - 1
+
+
+def _indices(path: Path, values: Doubles, limit: int) -> Ints:
+    for value in values[(values >= limit) | (values % 1 != 0)][:1]:
+        raise DataError(f"{path}: a class has the transcript {value:g}, and indices run from 0 to {limit - 1:,}")
+    return values.astype(np.int64)
+
+
+def _salmon(path: Path, lines: list[str]) -> ClassFile:
+    transcripts, classes = map(int, lines[:2])
+    if len(lines) != 2 + transcripts + classes:
+        raise DataError(
+            f"{path} states {transcripts:,} transcripts and {classes:,} classes, and has {len(lines) - 2:,} lines "
+            "for them. It is probably cut short."
+        )
+    numbers, widths = _numbers(path, lines[2 + transcripts :])
+    starts = offsets(widths)
+    sizes = np.minimum(numbers[starts], widths).astype(np.int64)
+    weighted = bool(classes) and widths[0] == 2 * sizes[0] + 2
+    for row in np.flatnonzero((widths != (1 + weighted) * sizes + 2) | (sizes < 1))[:1]:
+        raise DataError(f"{path}, line {row + transcripts + 3}: this class does not have the members that it states")
+    members, weights = numbers[ranges(starts + 1, sizes)], numbers[ranges(starts + 1 + sizes, sizes * weighted)]
+    names = [line.strip() for line in lines[2 : 2 + transcripts]]
+    counts = numbers[starts + widths - 1]
+    return ClassFile(names, counts, sizes, _indices(path, members, transcripts), weights if weighted else None)
+
+
+def _listed(path: Path, lines: list[str]) -> ClassFile:
+    """Lines of a number, then transcript indices."""
+    numbers, widths = _numbers(path, lines)
+    if (widths < 2).any():
+        raise DataError(f"{path}: {lines[int(widths.argmin())][:40]!r} is a class without transcripts")
+    members = _indices(path, np.delete(numbers, offsets(widths)), MOST_TRANSCRIPTS)
+    return ClassFile(None, numbers[offsets(widths)], widths - 1, members, None)
+
+
+def _kallisto_pair(path: Path, lines: list[str]) -> ClassFile:
+    """`X.ec` numbers the classes, and each line of `X.tsv` begins with such a number and ends with a count."""
+    classes, beside = _listed(path, lines), existing_file(path.with_suffix(".tsv"), "class count")
+    numbers, widths = _numbers(beside, [line for line in text_lines(beside) if line.strip()])
+    if (classes.counts != np.arange(len(lines))).any():
+        raise DataError(f"{path} does not number its classes from 0")
+    which = _indices(beside, numbers[offsets(widths)], len(lines))
+    return classes._replace(counts=np.bincount(which, numbers[np.cumsum(widths) - 1], len(lines)).astype(float))
+
+
+def read_classes(path: PathLike) -> ClassFile:
+    with text_input(file := existing_file(path, "class")) as stream:
+        lines = list(filter(str.strip, stream.read().splitlines()))
+    if len(lines) > 1 and all(line.strip().isdecimal() for line in lines[:2]):
+        return _salmon(file, lines)
+    if file.suffix == ".ec":
+        return _kallisto_pair(file, lines)
+    if len(lines) > 1 and lines[0].lower().lstrip('" #').startswith("count"):
+        return _listed(file, [line.replace(";", " ") for line in lines[1:]])
+    raise DataError(
+        f"{path} is not BAM, CRAM, salmon's eq_classes.txt, kallisto's .ec, or a table of `count` and `tx_indices`"
+    )
+
+
+def read_lengths(path: PathLike) -> tuple[list[str], Doubles, Doubles | None]:
+    """Names, lengths and any effective lengths, from salmon's or kallisto's table, any such table, or a FASTA."""
+    file = existing_file(path, "lengths")
+    if file.suffix.lower() != ".xlsx" and "".join(islice(text_lines(file), 1)).startswith(">"):
+        lengths = Genome(file).lengths
+        return list(lengths), np.array(list(lengths.values()), float), None
+    table = read_table(file, lambda keys: any(key in keys for key in _LENGTHS), "transcript names and `length`")
+    refuse_repeats(names := [row[0].strip() for row in table.rows], path, "transcript")
+
+    def positive(keys: tuple[str, ...]) -> Doubles:
+        values = np.array(table.numbers(*keys))
+        for row in np.flatnonzero(~(values > 0))[:1]:
+            raise table.error(row, keys[0], table.texts(*keys)[row], "above 0")
+        return values
+
+    return names, positive(_LENGTHS), None if table.find(*_EFFECTIVE) is None else positive(_EFFECTIVE)

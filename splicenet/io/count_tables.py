@@ -1,0 +1,62 @@
+"""Tables of counts, with a row for each feature and a column for each sample."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
+from operator import itemgetter
+
+import numpy as np
+
+from splicenet.core.encoding import Doubles, Flags
+from splicenet.io.files import PathLike
+from splicenet.io.sample_sheet import refuse_repeats, some
+from splicenet.io.table_reader import Table, column_key, table_batches
+
+MOST_COUNT = 1e12
+
+_DESCRIPTIONS = {
+    *("gene", "gene_id", "geneid", "gene_name", "symbol", "gene_symbol", "name", "description", "bin_id"),
+    *("chr", "chrom", "start", "end", "strand", "length"),
+}
+"""Columns that count tools and people put beside the samples'."""
+
+
+def not_counts(values: Doubles, *, fractional: bool) -> Flags:
+    return np.asarray(~((values >= 0) & (values <= MOST_COUNT) & (fractional or values == np.rint(values))))
+
+
+def count_columns(table: Table, columns: Sequence[int], *, fractional: bool = False) -> Doubles:
+    """(rows, columns). A cell that is no count is an error."""
+    shape, pick = (len(table.rows), len(columns)), itemgetter(*columns, columns[0])
+    values = None
+    with suppress(ValueError):
+        cells = chain.from_iterable(map(pick, table.rows))
+        values = np.fromiter(map(float, cells), np.float64, shape[0] * (shape[1] + 1)).reshape(-1, shape[1] + 1)[:, :-1]
+    if values is None:
+        read = table.number if fractional else table.whole_number
+        values = np.array(
+            [[read(i, table.columns[j], row[j].strip()) for j in columns] for i, row in enumerate(table.rows)], float
+        )
+    for row, column in np.argwhere(not_counts(values, fractional=fractional))[:1]:
+        wanted = (
+            "a count of 0 or more" if fractional else "a whole count of 0 or more (--fractional 1 admits estimates)"
+        )
+        raise table.error(row, table.columns[columns[column]], table.rows[row][columns[column]], wanted)
+    return values
+
+
+def count_batches(
+    path: PathLike, expected: Collection[str], *, fractional: bool = False
+) -> Iterator[tuple[Table, list[str], Doubles]]:
+    """Parts of a table, with its samples and their counts. The header is the row that names an `expected` sample."""
+    keys, names = set(map(column_key, expected)), set(expected)
+    wanted = f"the sheet's samples ({some(list(expected))})"
+    columns: list[int] = []
+    for table in table_batches(
+        path, lambda found: len(found) > 1 and not keys.isdisjoint(found), wanted, row_names=True
+    ):
+        columns = columns or [
+            i for i, name in enumerate(table.columns) if i and (name in names or column_key(name) not in _DESCRIPTIONS)
+        ]
+        refuse_repeats(samples := [table.columns[i] for i in columns], path, "sample")
+        yield table, samples, count_columns(table, columns or [0], fractional=fractional)

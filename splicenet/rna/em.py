@@ -1,0 +1,148 @@
+"""Isoform abundances by expectation maximisation, accelerated by SQUAREM (Varadhan and Roland 2008).
+
+Transcripts that share no reads, even through others, are separate problems. Each stops when it has converged.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numba.extending import register_jitable
+
+from splicenet.core.encoding import Doubles, Ints
+from splicenet.core.jit import cached_kernel
+from splicenet.core.ragged import offsets, ranges
+from splicenet.rna.classes import Classes
+
+_TOLERANCE, _MOST_CYCLES = 1e-3, 3000
+"""A cycle is three rounds. It is the last if it moves no transcript by this many reads, or by 1 in 100,000."""
+
+
+@cached_kernel
+def _components(sizes: Ints, members: Ints, roots: Ints) -> None:
+    at = 0
+    for size in sizes:
+        joined = -1
+        for i in range(at, at + size):
+            node = members[i]
+            while roots[node] != node:
+                roots[node] = roots[roots[node]]
+                node = roots[node]
+            if joined >= 0:
+                roots[max(node, joined)] = min(node, joined)
+            joined = node if joined < 0 else min(node, joined)
+        at += size
+    for node in range(len(roots)):
+        roots[node] = roots[roots[node]]
+
+
+@register_jitable
+def _round(shared: Classes, own: Doubles, old: Doubles, new: Doubles, measure: bool) -> float:
+    """Split the shared reads by `old`, add each transcript's own, and give the log likelihood of `old` if asked."""
+    likelihood, at = 0.0, 0
+    for t in range(len(new)):
+        new[t] = 0.0
+    for c in range(len(shared.counts)):
+        total, end = 1e-300, at + shared.sizes[c]
+        for i in range(at, end):
+            total += old[shared.members[np.uint64(i)]] * shared.weights[np.uint64(i)]
+        scale = shared.counts[c] / total
+        for i in range(at, end):
+            new[shared.members[np.uint64(i)]] += scale * shared.weights[np.uint64(i)]
+        if measure:
+            likelihood += shared.counts[c] * np.log(total)
+        at = end
+    for t in range(len(new)):
+        if measure:
+            likelihood += own[t] * np.log(old[t] + 1e-300) - old[t]
+        # Values that would become subnormal make arithmetic slow.
+        new[t] = max(new[t] * old[t] + own[t], 1e-30)
+    return likelihood
+
+
+@cached_kernel
+def _solve(shared: Classes, own: Doubles, bounds: Ints, reads: Doubles, scratch: Doubles) -> int:
+    unfinished = 0
+    for k in range(len(bounds) - 1):
+        (t0, c0, m0), (t1, c1, m1) = bounds[k], bounds[k + 1]
+        part = Classes(shared.counts[c0:c1], shared.sizes[c0:c1], shared.members[m0:m1], shared.weights[m0:m1])
+        x, mine, n = reads[t0:t1], own[t0:t1], t1 - t0
+        one, two, leap, three = scratch[:n], scratch[n : 2 * n], scratch[2 * n : 3 * n], scratch[3 * n : 4 * n]
+        longest, moving = 1.0, True
+        for _ in range(_MOST_CYCLES):
+            before = _round(part, mine, x, one, True)
+            _round(part, mine, one, two, False)
+            first = second = 1e-300
+            for t in range(n):
+                first += (one[t] - x[t]) ** 2 / (x[t] + 1e-3)
+                second += (two[t] - 2 * one[t] + x[t]) ** 2 / (x[t] + 1e-3)
+            step = min(max(np.sqrt(first / second), 1.0), longest)
+            for t in range(n):
+                leap[t] = max(x[t] + 2 * step * (one[t] - x[t]) + step**2 * (two[t] - 2 * one[t] + x[t]), two[t] / 10)
+            better = _round(part, mine, leap, three, True) >= before or step == 1
+            longest = max(longest / 4, 1.0) if not better else longest * 4 if step == longest else longest
+            moving = not better
+            for t in range(n):
+                value = three[t] if better else two[t]
+                moving |= abs(value - x[t]) > _TOLERANCE + 1e-5 * value
+                x[t] = value
+            if not moving:
+                break
+        unfinished += moving
+    return unfinished
+
+
+class Solver:
+    """One set of classes, laid out by component, for any counts of them."""
+
+    def __init__(self, classes: Classes, transcripts: int) -> None:
+        self._classes, starts = classes, offsets(classes.sizes)
+        self._single, shared = np.flatnonzero(classes.sizes == 1), np.flatnonzero(classes.sizes > 1)
+        self._owners = classes.members[starts[self._single]]
+        self.component = np.arange(transcripts)
+        _components(classes.sizes, classes.members, self.component)
+        self._order = np.argsort(self.component, kind="stable")
+        self._rank = np.argsort(self._order)
+        self._shared = shared[np.argsort(self._rank[classes.members[starts[shared]]], kind="stable")]
+        sizes = classes.sizes[self._shared]
+        entries, of_class = ranges(starts[self._shared], sizes), self.component[classes.members[starts[self._shared]]]
+        roots = np.r_[np.flatnonzero(self.component == np.arange(transcripts)), transcripts]
+        first_transcript, first_class = self.component[self._order].searchsorted(roots), of_class.searchsorted(roots)
+        self._bounds = np.stack([first_transcript, first_class, np.r_[0, np.cumsum(sizes)][first_class]], axis=1)
+        within = self._rank - first_transcript[roots.searchsorted(self.component)]
+        weights = classes.weights[entries] + 1e-100
+        self._layout = sizes.astype(np.int32), within[classes.members[entries]].astype(np.uint32), weights
+        self.unfinished = 0
+        """Components that have stopped at the limit on rounds."""
+
+    def unique_reads(self, counts: Doubles) -> Doubles:
+        return np.bincount(self._owners, counts[self._single], len(self._order)).astype(float)
+
+    def solve(self, counts: Doubles | None = None, start: Doubles | None = None) -> Doubles:
+        """The reads of each transcript."""
+        counts = self._classes.counts if counts is None else counts
+        reads = np.ones(len(self._order)) if start is None else start[self._order] + 1
+        shared, own = Classes(counts[self._shared], *self._layout), self.unique_reads(counts)[self._order]
+        self.unfinished += _solve(shared, own, self._bounds, reads, np.empty(4 * len(reads)))
+        return np.where(reads < 1e-6, 0, reads)[self._rank]
+
+    def resampled(self, estimate: Doubles, generator: np.random.Generator) -> Doubles:
+        """The answer for as many reads, drawn from these with replacement."""
+        counts = self._classes.counts
+        drawn = generator.multinomial(round(counts.sum()), counts / counts.sum()) if counts.any() else counts
+        return self.solve(drawn.astype(float), estimate)
+
+    def rounds(self, transcripts: Ints) -> Iterator[tuple[Ints, Doubles]]:
+        """Plain EM from equal abundances, for these transcripts and all that they share reads with."""
+        counts, sizes, members, weights = self._classes
+        shown = np.flatnonzero(np.isin(self.component, self.component[transcripts]))
+        of_entry = np.repeat(np.arange(len(sizes)), sizes)
+        entries = np.flatnonzero(np.isin(members, shown))
+        rows, of_entry = np.unique(of_entry[entries], return_inverse=True)
+        members, reads = shown.searchsorted(members[entries]), np.ones(len(shown))
+        while True:
+            claims = reads[members] * weights[entries] + 1e-300
+            split = claims * (counts[rows] / np.bincount(of_entry, claims))[of_entry]
+            before, reads = reads, np.bincount(members, split, len(shown)).astype(float)
+            yield shown, reads
+            if np.abs(reads - before).max() < _TOLERANCE:
+                return

@@ -1,0 +1,1 @@
+"""Made-up RNA-seq data with a known truth."""

@@ -1,0 +1,51 @@
+"""A method's calls and ranking against a known truth."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from splicenet.core.encoding import Doubles, Flags
+from splicenet.core.errors import DataError
+from splicenet.io.files import PathLike
+from splicenet.io.sample_sheet import refuse_repeats
+from splicenet.io.table_reader import read_table
+from splicenet.stats.classification import Confusion, Curve
+
+MOST_FALSE_POSITIVES = 0.2
+"""The partial AUC runs up to this rate."""
+
+_COLUMNS = ("de", "changed", "label", "truth")
+_WORDS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+
+
+def read_truth(path: PathLike, genes: Sequence[str]) -> tuple[Flags, Flags]:
+    """Which of these genes the file knows, and which of them it says change."""
+    table = read_table(path, lambda keys: len(keys) > 1 and any(key in keys for key in _COLUMNS), "genes and `de`")
+    refuse_repeats(names := [row[0].strip() for row in table.rows], path, "gene")
+    truth = {}
+    for row, text in enumerate(table.texts(*_COLUMNS)):
+        if (word := text.lower().removesuffix(".0")) not in _WORDS:
+            raise table.error(row, "de", text, "1 or 0")
+        truth[names[row]] = _WORDS[word]
+    known, labels = np.array([gene in truth for gene in genes]), np.array([truth.get(gene, False) for gene in genes])
+    if not labels.any() or labels[known].all():
+        raise DataError(f"{path} must list both genes that change and genes that do not, under the counts' own names")
+    return known, labels
+
+
+def measure(labels: Flags, scores: Doubles, q: Doubles, level: float) -> tuple[dict[str, float], Curve | None]:
+    """A call is a q-value of `level` or less. A gene without a score ranks last."""
+    confusion = Confusion.of(labels, q <= level)
+    curve = Curve.of(labels, np.nan_to_num(scores, nan=-np.inf)) if 0 < labels.sum() < len(labels) else None
+    rates = confusion.measures()
+    return {
+        "genes": len(labels),
+        "untested": int(np.isnan(scores).sum()),
+        "auc": curve.areas()[0] if curve else math.nan,
+        "partial_auc": curve.partial_area(MOST_FALSE_POSITIVES) if curve else math.nan,
+        **confusion._asdict(),
+        "tpr": rates["sensitivity"],
+        "precision": rates["ppv"],
+        "fdr": confusion.fp / max(confusion.tp + confusion.fp, 1),
+    }, curve

@@ -1,0 +1,1 @@
+"""The `splicenet rna` commands."""

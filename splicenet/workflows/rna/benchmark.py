@@ -1,0 +1,107 @@
+"""`splicenet rna benchmark`: every method of `rna splicing` on simulated experiments."""
+
+import logging
+import tempfile
+import time
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from splicenet import __version__
+from splicenet.core.encoding import Flags
+from splicenet.core.errors import UsageError
+from splicenet.core.locations import read_conf
+from splicenet.core.parallel import thread_limit
+from splicenet.core.settings import resolve
+from splicenet.io.annotation import Annotation
+from splicenet.io.files import PathLike
+from splicenet.io.genome import Genome
+from splicenet.io.tables import write_columns, write_table
+from splicenet.report.rna_benchmark import agreement_figure, calls_figure, roc_figure
+from splicenet.report.style import write_page
+from splicenet.rna.counts import Counts
+from splicenet.rna.design import Design
+from splicenet.rna.simulation.tables import bin_counts
+from splicenet.rna.truth import MOST_FALSE_POSITIVES, measure
+from splicenet.rna.usage.methods import HOMES, run_method
+from splicenet.workflows.paths import result_folder
+from splicenet.workflows.rna.count import count_files
+from splicenet.workflows.rna.simulate import GROUPS, open_genes, replicates, simulate_reads
+
+log = logging.getLogger(__name__)
+
+_BY_STATISTIC = ("dsgseq", "diffsplice")
+"""As in the paper, these are ranked by their statistic and the others by p."""
+
+_NEED_READS = ("mats", "cuffdiff", "diffsplice")
+
+
+def _experiment(s: SimpleNamespace, source: tuple[Genome, Annotation] | None) -> tuple[Counts, Flags]:
+    """The counts, and which of their genes change."""
+    names, treated = replicates(s)
+    if not source:
+        return bin_counts(s.genes, s.changed, names, treated, np.random.default_rng(s.seed))
+    with tempfile.TemporaryDirectory() as folder:
+        truth = simulate_reads(s, source, Path(folder).joinpath, scratch=True)
+        counting = resolve("rna_count", {"samples": "-", "output": "-", "annotation": f"{folder}/annotation.gtf"})
+        counts = count_files(names, [Path(folder, f"{name}.bam") for name in names], counting, None)[2]
+    changed = dict(zip(truth["gene_id"], truth["changed"], strict=True))
+    return counts, np.array([changed[gene] for gene in counts.genes])
+
+
+def _chosen(given: list[str] | None, known: Any, flag: str) -> list[str]:
+    if unknown := [name for name in given or () if name not in known]:
+        raise UsageError(f"{flag} must be among {', '.join(known)}, and {unknown[0]!r} is not")
+    return list(dict.fromkeys(given or known))
+
+
+def rna_benchmark(output: PathLike, **settings: Any) -> list[dict[str, Any]]:
+    """Write `metrics.tsv`, `scores.tsv` and `report.html` into a folder, and return the rows of the first."""
+    s = resolve("rna_benchmark", {"output": output, **settings})
+    known = read_conf("rna_settings.yaml")
+    methods, names = _chosen(s.methods, HOMES, "--methods"), _chosen(s.settings, known, "--settings")
+    place = result_folder(s.output, ("metrics.tsv", "scores.tsv", "report.html"), [s.genome, s.annotation])
+    source = open_genes(s) if any(known[name].get("kind") != "bins" for name in names) else None
+    metrics, scores, curves, agreement = [], [], dict[str, Any](), None
+    for name in names:
+        one = resolve("rna_simulate", {"output": "-", "genes": s.genes, "seed": s.seed, **known[name]})
+        design, by_method = Design.of_groups(GROUPS, replicates(one)[1].astype(int)), {}
+        with thread_limit(s.threads):
+            counts, labels = _experiment(one, source if one.kind == "reads" else None)
+            for method in (method for method in methods if counts.isoforms or method not in _NEED_READS):
+                began = time.perf_counter()
+                genes = run_method(method, counts, design, permutations=s.permutations, seed=s.seed).genes
+                score = genes["statistic"] if method in _BY_STATISTIC else -genes["p"]
+                measures, curves.setdefault(name, {})[method] = measure(labels, score, genes["q"], s.level)
+                metrics.append({"setting": name, "method": method, **measures, "seconds": time.perf_counter() - began})
+                by_method[method] = score, genes["q"] <= s.level
+                row = {"setting": name, "method": method, "gene_id": counts.genes, "changed": labels}
+                row |= {"statistic": np.nan} | genes
+                scores.append({key: np.broadcast_to(value, len(labels)) for key, value in row.items()})
+        agreement = agreement or (by_method and (name, agreement_figure(by_method)))
+        log.info("Finished %s", name)
+    if not metrics:
+        raise UsageError(f"{methods[0]} needs reads, and those settings have only bin counts")
+    write_table(place("metrics.tsv"), metrics)
+    write_columns(place("scores.tsv"), {key: np.concatenate([part[key] for part in scores]) for key in scores[0]})
+    write_page(
+        place("report.html"),
+        "rna_benchmark.html",
+        settings={name: known[name] for name in curves},
+        methods=methods,
+        metrics={(row["setting"], row["method"]): row for row in metrics},
+        level=s.level,
+        roc=roc_figure(curves, MOST_FALSE_POSITIVES),
+        calls=calls_figure(metrics, s.level),
+        agreement=agreement,
+        provenance={
+            "SpliceNet": __version__,
+            "Genome": s.genome,
+            "Annotation": s.annotation,
+            "Genes": s.genes,
+            "Seed": s.seed,
+        },
+    )
+    return metrics

@@ -1,0 +1,97 @@
+"""`splicenet rna count`."""
+
+import logging
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from splicenet.core.errors import DataError
+from splicenet.core.garbage import rare_collections
+from splicenet.core.parallel import parallel_map, thread_limit
+from splicenet.core.settings import resolve
+from splicenet.io.alignments import Alignments
+from splicenet.io.files import PathLike
+from splicenet.io.genome import Genome
+from splicenet.io.sample_sheet import alignment_paths, read_sheet, refuse_repeats, sample_names
+from splicenet.io.table_reader import column_key
+from splicenet.io.tables import write_columns
+from splicenet.rna.count_files import STORE, write_events, write_store
+from splicenet.rna.counting import SampleCounts, count_sample
+from splicenet.rna.counts import Counts
+from splicenet.rna.experiment import join_samples
+from splicenet.rna.gene_index import GeneIndex
+from splicenet.rna.junctions import Junctions
+from splicenet.workflows.paths import annotation_path, result_folder
+from splicenet.workflows.progress import progress_bar
+
+log = logging.getLogger(__name__)
+
+_FILES = ("junctions.tsv", "bins.tsv", "bin_positions.tsv", "genes.tsv", "events.tsv", "summary.tsv", STORE)
+_TAKEN = ("chrom", "start", "end", "strand", "gene_id", "bin_id")
+
+
+@rare_collections()
+def count_files(
+    names: list[str], paths: list[Path], s: SimpleNamespace, genome: Genome | None
+) -> tuple[GeneIndex, list[SampleCounts], Counts, Junctions]:
+    files = [Alignments(path, genome) for path in paths]
+    index = GeneIndex(annotation_path(s.annotation), files)
+    with progress_bar("files", len(files)) as bar:
+
+        def count(file: Alignments) -> SampleCounts:
+            counted = count_sample(file, index, library=s.strand, fragment_length=s.fragment_length)
+            bar.update()
+            return counted
+
+        samples = parallel_map(count, files)
+    return index, samples, *join_samples(index, names, samples, genome, s.min_reads)
+
+
+def rna_count(samples: PathLike, annotation: PathLike, output: PathLike, **settings: Any) -> dict[str, Any]:
+    """Count junctions, exon bins, genes and events into a folder, and return the columns of its `summary.tsv`."""
+    s = resolve("rna_count", {"samples": samples, "annotation": annotation, "output": output, **settings})
+    sheet = read_sheet(s.samples, "bam")
+    names, paths = sample_names(sheet), alignment_paths(sheet, Path(s.samples).parent)
+    refuse_repeats([str(path.resolve()) for path in paths], s.samples, "file")
+    if taken := [name for name in names if column_key(name) in _TAKEN]:
+        raise DataError(f"{s.samples}: a sample cannot be named {taken[0]!r}, which is a column of the results")
+    place = result_folder(s.output, _FILES, [s.samples, s.annotation])
+    with thread_limit(s.threads):
+        index, counted, counts, junctions = count_files(names, paths, s, Genome(s.genome) if s.genome else None)
+
+    def by_sample(values: Any) -> dict[str, Any]:
+        return dict(zip(names, np.asarray(values, np.int64).T, strict=True))
+
+    bins, genes = counts.need_bins(), np.stack([sample.tallies.genes for sample in counted], axis=1)
+    if not genes.any():
+        raise DataError(
+            f"no read lies in a gene of {s.annotation}. Check that it is for the reads' genome, and --strand."
+        )
+    gene_ids = np.array(counts.genes, object)
+    summary = {
+        "sample": names,
+        "strand": [sample.library for sample in counted],
+        "fragments": np.array([sample.fragments for sample in counted]),
+        "in_genes": genes.sum(axis=0),
+        "junction_reads": junctions.counts.sum(axis=0),
+    }
+    write_columns(place("junctions.tsv"), junctions.columns(index) | by_sample(junctions.counts))
+    write_columns(
+        place("bins.tsv"),
+        {"gene_id": gene_ids[bins.gene], "bin_id": bins.described["bin_id"], **by_sample(bins.counts)},
+    )
+    write_columns(place("bin_positions.tsv"), {"gene_id": gene_ids[bins.gene], **bins.described})
+    write_columns(place("genes.tsv"), {"gene_id": gene_ids, **by_sample(genes)})
+    write_events(place("events.tsv"), counts)
+    write_columns(place("summary.tsv"), summary)
+    write_store(place(STORE), counts)
+    for name, sample, total in zip(names, counted, genes.sum(axis=0).tolist(), strict=True):
+        log.info(
+            "%s",
+            f"{name}: {sample.fragments:,} fragments, {total / sample.fragments:.0%} in one gene, strand {sample.library}",
+        )
+    if len({sample.library for sample in counted}) > 1:
+        log.warning("Warning: the samples differ in strandedness. To count them alike, add --strand none.")
+    return summary

@@ -1,0 +1,111 @@
+"""`splicenet rna splicing`."""
+
+import logging
+from itertools import compress
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from splicenet.core.errors import DataError, UsageError
+from splicenet.core.parallel import thread_limit
+from splicenet.core.settings import resolve
+from splicenet.io.files import PathLike
+from splicenet.io.sample_sheet import in_order_of, read_sheet, sample_names, select_rows
+from splicenet.io.table_reader import Table
+from splicenet.io.tables import write_columns
+from splicenet.rna.count_files import STORE, read_counts
+from splicenet.rna.counts import Columns, Counts
+from splicenet.rna.design import Design, build_design, chosen_levels
+from splicenet.rna.usage.methods import run_method
+from splicenet.rna.usage.result import Result
+from splicenet.workflows.paths import result_folder
+
+log = logging.getLogger(__name__)
+
+_TABLES = ("genes", "bins", "events", "junctions", "modules")
+_INTERNAL = ("first_skipped", "skipped")
+
+
+def _experiment(s: SimpleNamespace) -> tuple[Counts, Design]:
+    if bool(s.samples) != bool(s.group):
+        raise UsageError("--samples and --group go together")
+    sheet = read_sheet(s.samples, s.group) if s.samples else None
+    counts = read_counts(s.input, sample_names(sheet) if sheet else (), fractional=s.fractional)
+    if counts.samples[0] == "SAMPLE_1.1":
+        # rMATS's tables give the groups, in an order that a sheet's rows must follow.
+        groups = [name.partition(".")[0] for name in counts.samples]
+        if not sheet:
+            rows = list(map(list, zip(counts.samples, groups, strict=True)))
+            sheet, s.group = Table(s.input, ["sample", "group"], rows, [1] * len(rows)), "group"
+        elif set(sample_names(sheet)) != set(counts.samples):
+            labels = sheet.texts(s.group)
+            if (
+                len(labels) != len(groups)
+                or len(set(labels)) != len(set(zip(labels, groups, strict=True)))
+                or len(set(labels)) != 2
+            ):
+                raise DataError(
+                    f"{s.samples} must list the {len(groups)} samples of {s.input} in its order, group 1 first"
+                )
+            counts.samples[:] = sample_names(sheet)
+    if not sheet:
+        raise UsageError("--samples and --group are required, except for rMATS's tables")
+    sheet = in_order_of(sheet, counts.samples, counts.source)
+    levels, chosen = chosen_levels(sheet, s.group, s.contrast)
+    counts = counts.of_samples(np.flatnonzero(chosen))
+    reads = sum(
+        part.counts.reshape(-1, len(counts.samples)).sum(axis=0) for part in (counts.bins, counts.events) if part
+    )
+    if empty := list(compress(counts.samples, np.equal(reads, 0))):
+        raise DataError(
+            f"{counts.source} has no reads for {empty[0]}. Leave that sample out of the counts and the sheet."
+        )
+    return counts, build_design(
+        select_rows(sheet, np.flatnonzero(chosen).tolist()), s.group, levels, s.covariates or ()
+    )
+
+
+def _mean_psi(counts: Counts, design: Design) -> Columns:
+    assert counts.events
+    psi, groups = counts.events.psi(), design.group[:, None] == np.arange(len(design.levels))
+    with np.errstate(invalid="ignore"):
+        means = (np.nan_to_num(psi) @ groups / (~np.isnan(psi) @ groups.astype(float))).T
+    columns = {f"psi_{level}": own for level, own in zip(design.levels, means, strict=True)}
+    return columns | ({"delta_psi": means[1] - means[0]} if len(means) == 2 else {})
+
+
+def _tables(counts: Counts, design: Design, result: Result) -> dict[str, Columns]:
+    names = np.array(counts.genes, object)
+    tables = {"genes": {"gene_id": names, **result.genes}}
+    for name, columns in result.parts.items():
+        part = getattr(counts, name, None)
+        described = {key: own for key, own in part.described.items() if key not in _INTERNAL} if part else {}
+        table = {"gene_id": names[part.gene if part else columns.pop("gene")], **described}
+        table |= (_mean_psi(counts, design) if name == "events" else {}) | columns
+        if {"log2fc", "delta_psi"} & table.keys():
+            table["contrast"] = np.full(len(table["gene_id"]), design.contrast, object)
+        tables[name] = table
+    return tables
+
+
+def rna_splicing(input: PathLike, output: PathLike | None = None, **settings: Any) -> dict[str, Columns]:
+    """Test for differential splicing. Returns each table, such as `genes`, as arrays by column."""
+    s = resolve("rna_splicing", {"input": input, "output": output or ".", **settings})
+    place = result_folder(s.output, [f"{name}.tsv" for name in _TABLES], [s.input, s.samples]) if output else None
+    if output and (Path(s.output) / STORE).exists():
+        raise UsageError(f"{s.output} holds counts, whose tables the results would replace. Give -O another folder.")
+    counts, design = _experiment(s)
+    with thread_limit(s.threads):
+        result = run_method(s.method, counts, design, permutations=s.permutations, seed=s.seed)
+    if not (tested := int((~np.isnan(result.genes["p"])).sum())):
+        raise DataError(f"{counts.source} has no gene with the reads and the alternatives that {s.method} needs")
+    tables = _tables(counts, design, result)
+    for name in _TABLES if place else ():
+        assert place
+        if name in tables:
+            write_columns(place(f"{name}.tsv"), tables[name])
+    called = int((result.genes["q"] <= 0.05).sum())
+    log.info("%s", f"{s.method}, {design.contrast}: {called:,} of {tested:,} tested genes have q <= 0.05")
+    return tables
