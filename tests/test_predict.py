@@ -16,7 +16,9 @@ from Bio import bgzf
 from pyarrow import parquet
 
 import splicenet
-from splicenet.core.settings import OPTIONS, defaults
+from splicenet.core.options import OPTIONS
+from splicenet.core.rna_options import RNA
+from splicenet.core.settings import defaults
 from tests.toy import COMMAND, ROOT, VCF_HEADER, cli, read_tsv, write_vcf
 
 CONTRACT = (
@@ -195,7 +197,7 @@ def test_debug_shows_the_error_itself(toy, tmp_path):
 def test_a_key_overrides_its_flag_and_every_option_has_a_default(predict, vcf):
     by_key = read_tsv(predict(vcf, "a.tsv", "-D", 50, "distance=0"))
     assert by_key == read_tsv(predict(vcf, "b.tsv", "-D", 0)) != read_tsv(predict(vcf))
-    assert {key for path in (ROOT / "conf/commands").iterdir() for key in defaults(path.stem)} == set(OPTIONS)
+    assert {key for path in (ROOT / "conf/commands").iterdir() for key in defaults(path.stem)} == {*OPTIONS, *RNA}
 
 
 @pytest.mark.parametrize("form", ["vcf", "bcf"])

@@ -1,3 +1,5 @@
 defaults: [scoring]
 variants: ???
 output: ???
+bam: null
+control: null

@@ -86,7 +86,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"splicenet {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    groups = {"": commands}
+    groups: dict[str, Any] = {"": commands}
     for conf, (words, function, summary) in _COMMANDS.items():
         group, _, name = words.rpartition(" ")
         if group not in groups:

@@ -24,6 +24,8 @@ OPTIONS = {
     "variants": Option(
         "VARIANT", "such as ABCA4:c.5461-10T>C or 1-94476951-A-G; quote it for the shell", texts, positional=True
     ),
+    "bam": Option("FILE", "the patient's RNA-seq, as BAM or CRAM, to check the prediction against", texts),
+    "control": Option("FILE", "the RNA-seq of a control; repeat the flag for more", texts),
     "table": Option("TABLE", "variants with a label column or a percentage of mutant RNA", positional=True),
     "score_columns": Option("NAMES", "scores in the table: a column, or the stem of a _wt and _var pair", names),
     "consensus": Option("K:NAMES", "add a vote that calls what K of these tools call, as in 3:GS,MES,NNS,SSFL"),

@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from splicenet.core.locations import available_cores
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _limit = ContextVar("threads", default=1)
 

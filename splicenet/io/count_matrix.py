@@ -22,7 +22,7 @@ _DENSE_CELLS, _MOST_ROWS = 2_000_000, 1024
 class Block(NamedTuple):
     size: int
     rows: NDArray[np.uint16]
-    columns: NDArray[np.int32]
+    columns: NDArray[Any]
     values: NDArray[Any]
 
     def dense(self, samples: int) -> Doubles:

@@ -56,7 +56,7 @@ def unpacking(path: PathLike) -> Iterator[None]:
     """Turn the faults of a compressed file into an error that names it."""
     try:
         yield
-    except (EOFError, igzip.BadGzipFile, isal_zlib.error) as error:
+    except (EOFError, igzip.BadGzipFile, isal_zlib.error) as error:  # type: ignore[misc]
         raise DataError(f"{path} is cut short or is not gzip ({error}). Copy it again.") from error
 
 

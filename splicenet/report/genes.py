@@ -6,6 +6,8 @@ from matplotlib.axes import Axes
 
 from splicenet.core.transcript import Span
 
+CHANGED = "#882255"
+
 
 def draw_exons(
     axes: Axes, exons: Sequence[Span], y: float, *, colour: str = "#555555", labels: Sequence[str] = ()

@@ -11,20 +11,11 @@ from matplotlib.transforms import Affine2D
 
 from splicenet.core.encoding import SITE_TYPES
 from splicenet.core.mapping import mapper_of
-from splicenet.core.transcript import Span
-from splicenet.report.genes import bare, draw_exons
+from splicenet.report.genes import CHANGED, bare, draw_exons
 from splicenet.report.style import SITE_COLOURS, styled
 from splicenet.scoring.explanation import Evidence, Logo
 
 _BASE_COLOURS = {"A": "#009e73", "C": "#0072b2", "G": "#e69f00", "T": "#cc3311"}
-_CHANGED = "#882255"
-
-
-def _predicted(evidence: Evidence) -> list[Span]:
-    """The predicted exons on the reference's coordinates."""
-    profile = evidence.profile
-    exons = evidence.event.exons if evidence.event and evidence.event.exons else []
-    return [(profile.reference_boundary(start), profile.reference_boundary(end)) for start, end in exons if end > start]
 
 
 @styled
@@ -60,8 +51,8 @@ def tracks_figure(evidence: Evidence) -> Figure:
         )
     panels[0].legend(ncols=3, loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
     draw_exons(genes, exons, 0, labels=[f"exon {number}" for number in range(1, len(exons) + 1)])
-    if predicted := _predicted(evidence):
-        draw_exons(genes, predicted, 1, colour=_CHANGED)
+    if predicted := evidence.predicted_exons:
+        draw_exons(genes, predicted, 1, colour=CHANGED)
     bare(genes, ["annotated", "predicted"][: 1 + bool(predicted)])
     genes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     genes.xaxis.set_major_formatter(lambda x, _: f"{transcript.span.position_at(round(x)) + 1:,}")
@@ -72,7 +63,7 @@ def tracks_figure(evidence: Evidence) -> Figure:
 @styled
 def transcript_figure(evidence: Evidence) -> Figure:
     """The exons around the event, as annotated and as predicted, not to scale."""
-    exons, predicted = mapper_of(evidence.profile.target.transcript).exons, _predicted(evidence)
+    exons, predicted = mapper_of(evidence.profile.target.transcript).exons, evidence.predicted_exons
     changed = sorted(set(exons) ^ set(predicted)) or [evidence.profile.change]
     touched = np.searchsorted([end for _, end in exons], [changed[0][0], max(end for _, end in changed)])
     first, last = max(touched[0] - 1, 0), min(touched[1] + 1, len(exons) - 1)
@@ -93,7 +84,7 @@ def transcript_figure(evidence: Evidence) -> Figure:
                 [(place[start], place[end]) for start, end in row],
                 y,
                 labels=names,
-                colour=_CHANGED if y else "#555555",
+                colour=CHANGED if y else "#555555",
             )
     bare(axes, ["annotated", "predicted"])
     axes.set_xticks([])
@@ -123,7 +114,7 @@ def _draw_logo(axes: Axes, logo: Logo, other: str) -> None:
     )
     axes.tick_params(bottom=False)
     for label, base, same in zip(axes.get_xticklabels(), logo.sequence, other, strict=True):
-        label.set(color="#555555" if base == same else _CHANGED, weight="normal" if base == same else "bold")
+        label.set(color="#555555" if base == same else CHANGED, weight="normal" if base == same else "bold")
 
 
 @styled
@@ -148,7 +139,7 @@ def spread_figure(evidence: Evidence) -> Figure:
     figure = Figure(figsize=(8.5, 0.7))
     axes = figure.subplots()
     axes.plot(
-        evidence.member_scores, np.zeros(len(evidence.member_scores)), "o", color=_CHANGED, alpha=0.6, clip_on=False
+        evidence.member_scores, np.zeros(len(evidence.member_scores)), "o", color=CHANGED, alpha=0.6, clip_on=False
     )
     axes.set_xlim(0, 1)
     bare(axes, ["members' scores"])

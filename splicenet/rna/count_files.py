@@ -153,7 +153,7 @@ def write_store(path: PathLike, counts: Counts) -> None:
         for name in ("bins", "events", "junctions"):
             file.create_group(f"{name}/described", track_order=True)
             put(name, getattr(counts, name)._asdict())
-        put("isoforms", {"gene": counts.isoforms.gene, "memberships": counts.isoforms.memberships})
+        put("isoforms", {name: own for name, own in counts.isoforms._asdict().items() if name != "samples"})
         for i, sample in enumerate(counts.isoforms.samples):
             classes, effective = sample()
             put(f"classes/{i}", classes._asdict() | {"effective_lengths": effective})

@@ -55,6 +55,7 @@ class Events(NamedTuple):
 
 class Isoforms(NamedTuple):
     gene: Ints
+    described: Columns
     memberships: Ints
     """(2, pairs): each transcript with each of its bins."""
     samples: list[Callable[[], tuple[Classes, Doubles]]]
@@ -85,6 +86,11 @@ class Counts:
         if not self.bins:
             raise self.lacking("exon bins")
         return self.bins
+
+    def need_isoforms(self) -> Isoforms:
+        if not self.isoforms:
+            raise self.lacking("equivalence classes")
+        return self.isoforms
 
     def alternative_bins(self) -> Flags:
         """Those that some isoform of their gene lacks. Without isoforms, any may be."""

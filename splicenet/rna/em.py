@@ -4,6 +4,7 @@ Transcripts that share no reads, even through others, are separate problems. Eac
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numba.extending import register_jitable
@@ -105,12 +106,12 @@ class Solver:
         self._shared = shared[np.argsort(self._rank[classes.members[starts[shared]]], kind="stable")]
         sizes = classes.sizes[self._shared]
         entries, of_class = ranges(starts[self._shared], sizes), self.component[classes.members[starts[self._shared]]]
-        roots = np.r_[np.flatnonzero(self.component == np.arange(transcripts)), transcripts]
+        roots: Ints = np.r_[np.flatnonzero(self.component == np.arange(transcripts)), transcripts]
         first_transcript, first_class = self.component[self._order].searchsorted(roots), of_class.searchsorted(roots)
         self._bounds = np.stack([first_transcript, first_class, np.r_[0, np.cumsum(sizes)][first_class]], axis=1)
-        within = self._rank - first_transcript[roots.searchsorted(self.component)]
+        within = self._rank - self.component[self._order].searchsorted(self.component)
         weights = classes.weights[entries] + 1e-100
-        self._layout = sizes.astype(np.int32), within[classes.members[entries]].astype(np.uint32), weights
+        self._layout: Any = sizes.astype(np.int32), within[classes.members[entries]].astype(np.uint32), weights
         self.unfinished = 0
         """Components that have stopped at the limit on rounds."""
 

@@ -97,11 +97,11 @@ def find_events(
     """
     graph = _Graph(exons, annotated, novel)
     events = [*graph.exon_events(), *graph.site_events(minus)]
-    whole = {frozenset(event.inclusion + event.skipping) for event in events}
+    simple = [{*event.inclusion, *event.skipping} for event in events]
     if minus:
         events = [e._replace(inclusion=e.skipping, skipping=e.inclusion) if e.kind == EXCLUSIVE else e for e in events]
     for cluster in graph.clusters():
-        if len(cluster) > 1 and frozenset(cluster) not in whole:
+        if len(cluster) > 1 and not any(introns.issuperset(cluster) for introns in simple):
             for intron in cluster[: 1 if len(cluster) == 2 else None]:
                 rivals = tuple(one for one in cluster if one != intron and (one[0] == intron[0] or one[1] == intron[1]))
                 events.append(graph.event(COMPLEX, (intron,), rivals))

@@ -35,6 +35,8 @@ def join_samples(
     bins = Features(index.bin_gene, described, np.stack([one.tallies.bins for one in samples], axis=1, dtype=float))
     events = count_events(index, junctions, np.stack([one.tallies.crossings for one in samples], axis=1), min_reads)
     loaders = [partial(attrgetter("classes", "effective_lengths"), sample) for sample in samples]
-    isoforms = Isoforms(index.transcript_gene, index.memberships, list(loaders))
+    isoforms = Isoforms(
+        index.transcript_gene, {"transcript": np.array(index.transcripts, object)}, index.memberships, list(loaders)
+    )
     features = _junction_features(index, junctions, min_reads)
     return Counts(str(index.path), index.genes, names, bins, events, features, isoforms), junctions

@@ -65,7 +65,7 @@ def _nearest_genes(index: GeneIndex, keys: Ints) -> Ints:
 
 
 def join_junctions(samples: Sequence[tuple[Ints, Ints]], index: GeneIndex, genome: Genome | None) -> Junctions:
-    """A strand comes from the annotation, or else the motif, or else the reads, or else a splice site that is shared."""
+    """A strand comes from the first that has one of: the annotation, the motif, the reads, an annotated site."""
     plus = Runs(np.sort(np.concatenate([keys >> 2 for keys, _ in samples]))).keys
     counts, votes = np.zeros((len(plus), len(samples)), np.int64), np.zeros((len(plus), 3), np.int64)
     for column, (keys, fragments) in enumerate(samples):

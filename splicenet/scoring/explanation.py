@@ -9,6 +9,7 @@ from splicenet.baselines.scoring import BaselineScorer
 from splicenet.core.encoding import DONOR, SITE_TYPES, Bases, Floats, decode, encode
 from splicenet.core.interval import Interval
 from splicenet.core.mapping import mapper_of
+from splicenet.core.transcript import Span
 from splicenet.engine.batch import Batch, Edits
 from splicenet.engine.predictor import Predictor, Tracks
 from splicenet.scoring.deltas import Deltas, largest_deltas
@@ -54,6 +55,12 @@ class Evidence:
     member_scores: list[float]
     sites: list[SiteRow]
     logos: list[Logo]
+
+    @property
+    def predicted_exons(self) -> list[Span]:
+        """On the reference's coordinates along the transcript."""
+        exons, boundary = self.event.exons if self.event and self.event.exons else [], self.profile.reference_boundary
+        return [(boundary(start), boundary(end)) for start, end in exons if end > start]
 
 
 class _Alleles:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special
 
 from splicenet.core.encoding import Doubles, Ints
+from splicenet.core.ragged import Runs
 
 METHODS = ("fisher", "logit", "stouffer", "iut")
 
@@ -29,21 +30,20 @@ def combine(p_values: Doubles, method: str, weights: Doubles | None = None) -> D
     return np.asarray(combined)
 
 
-def cauchy_by_group(p: Doubles, group: Ints, groups: int, weights: Doubles | float = 1.0) -> Doubles:
-    """Liu and Xie's combination of each group's p-values, which may be dependent. NaN where a group has none."""
-    made = ~np.isnan(p)
-    weights = np.broadcast_to(weights, p.shape)[made]
-    # One p-value of 1 would otherwise cancel any evidence.
-    quantiles = 1 / np.tan(np.pi * np.clip(p[made], 1e-290, 0.95))
-    total, weight = (np.bincount(group[made], values, groups) for values in (weights * quantiles, weights))
-    return np.where(weight > 0, np.arctan2(weight, total) / np.pi, np.nan)
-
-
 def smallest_by_group(p: Doubles, group: Ints, groups: int) -> tuple[Doubles, Ints]:
     """Each group's smallest p-value, or NaN, and how many it has."""
     smallest = np.full(groups, np.nan)
     np.fmin.at(smallest, group, p)
     return smallest, np.bincount(group[~np.isnan(p)], minlength=groups)
+
+
+def simes_by_group(p: Doubles, group: Ints, groups: int, weights: Doubles) -> Doubles:
+    """Simes's weighted combination of each group's p-values, which holds if they are positively dependent."""
+    order = np.lexsort((p, group))
+    order = order[~np.isnan(p[order])]
+    runs, running = Runs(group[order]), np.cumsum(weights[order])
+    so_far = running - runs.spread((running - weights[order])[runs.starts])
+    return smallest_by_group(p[order] * runs.totals(weights[order]) / so_far, group[order], groups)[0]
 
 
 def sidak(smallest: Doubles, tests: Ints) -> Doubles:
@@ -56,11 +56,11 @@ def step_up(ascending: Doubles, factors: Doubles) -> Doubles:
     return np.asarray(np.minimum(np.minimum.accumulate((ascending * factors)[::-1])[::-1], 1))
 
 
-def adjust(p: Doubles, *, hochberg: bool = False) -> Doubles:
-    """Benjamini and Hochberg's q-values, or Hochberg's family-wise ones. A NaN is a test that was not made."""
+def adjust(p: Doubles) -> Doubles:
+    """Benjamini and Hochberg's q-values. A NaN is a test that was not made."""
     tests = int((~np.isnan(p)).sum())
     order, rank, q = np.argsort(p)[:tests], np.arange(1.0, tests + 1), np.full(len(p), np.nan)
-    q[order] = step_up(p[order], tests + 1 - rank if hochberg else tests / rank)
+    q[order] = step_up(p[order], tests / rank)
     return q
 
 

@@ -5,7 +5,7 @@ from scipy import special
 
 from splicenet.core.encoding import Doubles
 from splicenet.core.parallel import parallel_map, row_blocks
-from splicenet.stats.glm import fit_glm, joint_weights
+from splicenet.stats.glm import fit_glm, joint_weights, paired_means
 from splicenet.stats.linear import information, invert
 from splicenet.stats.smoothing import local_means
 
@@ -16,20 +16,27 @@ _FINE = 32
 """Interpolated points in each step of a grid."""
 
 
-def adjusted_likelihoods(counts: Doubles, means: Doubles, design: Doubles, log_grid: Doubles) -> Doubles:
-    """(features, grid), up to a constant for each feature, with the means held as they are."""
+def adjusted_likelihoods(
+    counts: Doubles, means: Doubles, design: Doubles, log_grid: Doubles, *, refit_levels: bool = True
+) -> Doubles:
+    """(features, grid), up to a constant for each feature, with the design's coefficients held as they are.
+
+    The free levels of a whole move much with the dispersion, so they are fitted again at each point.
+    """
     ones = np.ones(len(design))
 
     def block(rows: slice) -> Doubles:
         y, mu = counts[:, rows], means[:, rows]
         values, which = np.unique(y, return_inverse=True)
-        columns = []
+        refit = refit_levels and len(y) == 2
+        columns, odds = [], mu[0] / mu[-1]
         for phi in np.exp(log_grid):
+            mu = paired_means(y, odds, phi) if refit else mu
             spread = 1 + phi * mu
             by_count = special.gammaln(values + 1 / phi) - special.gammaln(1 / phi) + values * np.log(phi)
             terms, weights = (by_count[which] - (y + 1 / phi) * np.log(spread)).sum(axis=0), mu / spread
             if len(y) == 2:
-                terms -= np.log(weights[0] + weights[1]) / 2
+                terms += y[0] * np.log(mu[0]) + y[1] * np.log(mu[1]) - np.log(weights[0] + weights[1]) / 2
             columns.append(terms @ ones - invert(information(joint_weights(weights), design))[1] / 2)
         return np.stack(columns, axis=1)
 

@@ -25,17 +25,19 @@ class Fit(NamedTuple):
     deviance: Doubles
 
 
-def _means(counts: Doubles, linear: Doubles, dispersion: Doubles) -> Doubles:
-    odds = np.exp(np.clip(linear, -40, 40))
-    if len(counts) == 1:
-        return np.asarray(odds[None])
-    # The best level for a sample, given the shares, is the positive root of a quadratic.
+def paired_means(counts: Doubles, odds: Doubles, dispersion: Doubles) -> Doubles:
+    """Of a part and the rest. A sample's best level, given their odds, is the positive root of a quadratic."""
     rest = 1 / (1 + odds)
     part, total = odds * rest, counts[0] + counts[1]
     a, b = 2 * dispersion * part * rest, 1 - dispersion * (counts[0] * rest + counts[1] * part)
     far = np.abs(b) + np.sqrt(b * b + 4 * a * total)
     level = np.where(b > 0, 2 * total / far, far / (2 * a + 1e-300)) + TINY
     return np.stack([level * part, level * rest])
+
+
+def _means(counts: Doubles, linear: Doubles, dispersion: Doubles) -> Doubles:
+    scale = np.exp(np.clip(linear, -40, 40))
+    return np.asarray(scale[None]) if len(counts) == 1 else paired_means(counts, scale, dispersion)
 
 
 def joint_weights(weights: Doubles) -> Doubles:
@@ -104,7 +106,7 @@ def fit_glm(
 
 def residual_df(fit: Fit, design: Doubles) -> Doubles:
     """Each feature's degrees of freedom. A sample whose fitted count is 0 has nothing to say about the variance."""
-    informative = (fit.means > 1e-4).all(axis=0)
+    informative = fit.means.min(axis=0) > 1e-4
     df = np.full(len(informative), float(len(design) - design.shape[1]))
     if len(some := np.flatnonzero(~informative.all(axis=1))):
         matrices = information(informative[some].astype(float), design, 0.0).transpose(2, 0, 1)

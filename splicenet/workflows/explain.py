@@ -2,19 +2,26 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from matplotlib.figure import Figure
 
 from splicenet.core.errors import DataError, UsageError
 from splicenet.core.settings import resolve, subset
+from splicenet.io.alignments import Alignments
 from splicenet.io.files import PathLike, refuse_overwrite
+from splicenet.io.genome import Genome
+from splicenet.io.sample_sheet import refuse_repeats
+from splicenet.report.sashimi import rna_sentence, sashimi_figure
 from splicenet.report.sentences import sentence
 from splicenet.report.style import write_page
 from splicenet.report.variant import logo_figure, spread_figure, tracks_figure, transcript_figure
 from splicenet.scoring.effect import Effect
 from splicenet.scoring.explanation import Evidence, gather_evidence
+from splicenet.scoring.rna_check import RnaCheck, check_rna
 from splicenet.scoring.scorer import Scorer
 from splicenet.workflows.inputs import baseline_scorer, open_scorer
 from splicenet.workflows.paths import output_format
@@ -31,13 +38,18 @@ class Explanation:
     effect: Effect
     evidence: Evidence | None
     """None if it was not scored."""
+    rna: RnaCheck | None = None
 
     @property
     def sentence(self) -> str:
         return sentence(self.name, self.effect)
 
+    @property
+    def rna_sentence(self) -> str | None:
+        return rna_sentence(self.rna) if self.rna else None
+
     def figures(self) -> dict[str, Figure]:
-        """Those of `tracks`, `transcript`, `spread` and `logo` that apply, as matplotlib figures."""
+        """Those of `tracks`, `transcript`, `spread`, `logo` and `sashimi` that apply, as matplotlib figures."""
         if not (evidence := self.evidence):
             return {}
         drawers = {
@@ -46,7 +58,8 @@ class Explanation:
             "spread": spread_figure if len(evidence.member_scores) > 1 else None,
             "logo": logo_figure if evidence.logos else None,
         }
-        return {name: draw(evidence) for name, draw in drawers.items() if draw}
+        figures = {name: draw(evidence) for name, draw in drawers.items() if draw}
+        return figures | ({"sashimi": sashimi_figure(self.rna)} if self.rna else {})
 
 
 def explain_variants(scorer: Scorer, variants: Sequence[str | tuple[str, int, str, str]]) -> list[Explanation]:
@@ -63,6 +76,16 @@ def explain_variants(scorer: Scorer, variants: Sequence[str | tuple[str, int, st
     return explanations
 
 
+def _opened(s: SimpleNamespace, genome: Genome) -> list[dict[str, Alignments]]:
+    """The cases and the controls, each under its file's name, or its path where two share one."""
+    groups = [s.bam or [], s.control or []]
+    refuse_repeats([str(Path(path).resolve()) for own in groups for path in own], "the command", "file")
+    names = [Path(path).stem for own in groups for path in own]
+    return [
+        {Path(p).stem if names.count(Path(p).stem) == 1 else p: Alignments(p, genome) for p in own} for own in groups
+    ]
+
+
 def explain(
     variants: Sequence[str], output: PathLike, genome: PathLike, annotation: PathLike, **settings: Any
 ) -> list[Explanation]:
@@ -72,8 +95,15 @@ def explain(
     )
     output_format(s.output, (".html", ".htm"), stream=".html")
     refuse_overwrite(s.output, [s.genome, s.annotation])
+    if (s.control and not s.bam) or any(name.lower().endswith((".bam", ".cram")) for name in s.variants):
+        raise UsageError("give the patient's reads as --bam FILE, and repeat --control FILE for each control")
     with open_scorer(**subset(s, "scoring")) as scorer:
+        cases, controls = _opened(s, scorer.genome)
         explanations = explain_variants(scorer, s.variants)
+    if cases:
+        explanations = [
+            replace(one, rna=check_rna(one.evidence, cases, controls)) if one.evidence else one for one in explanations
+        ]
     if not any(one.evidence for one in explanations):
         raise DataError(explanations[0].sentence)
     licences = "; ".join(model.licence for model in scorer.predictor.models)
@@ -85,5 +115,5 @@ def explain(
         calibration=scorer.calibration,
     )
     for one in explanations:
-        log.info("%s", one.sentence)
+        log.info("%s", " ".join(filter(None, [one.sentence, one.rna_sentence])))
     return explanations

@@ -19,8 +19,8 @@ from splicenet.io.files import PathLike, refuse_overwrite
 from splicenet.io.vcf_writer import index_vcf, new_header
 from splicenet.scoring.scorer import CHUNK, Scorer
 from splicenet.workflows.inputs import open_scorer
-from splicenet.workflows.outputs import TABLE_FORMATS, VCF_FORMATS, Layout, effect_sink, log_summary
-from splicenet.workflows.paths import output_format
+from splicenet.workflows.outputs import VCF_FORMATS, Layout, effect_sink, log_summary
+from splicenet.workflows.paths import TABLE_FORMATS, output_format
 from splicenet.workflows.progress import progress_bar
 
 PLOT_FORMATS = (".png", ".svg", ".pdf")

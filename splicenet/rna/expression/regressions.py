@@ -40,14 +40,21 @@ def edger(matrix: CountMatrix, design: Design) -> Columns:
         shrunk = fit_glm(
             y + prior, full, dispersion, offset=np.log(depths + 2 * prior), start=np.clip(fit.coefficients, -30, 30)
         )
-        return [fit.deviance, residual_df(fit, full), null.deviance - fit.deviance, shrunk.coefficients[:, -1]]
+        drop, least = null.deviance - fit.deviance, fit.means[0].min(axis=1)
+        return [fit.deviance, residual_df(fit, full), drop, shrunk.coefficients[:, -1], least]
 
-    deviance, df, drop, change = matrix.map_dense(test)
+    deviance, df, drop, change, least_mean = matrix.map_dense(test)
     variances = moderate(deviance, df, abundance)
     p = variances.p_values(drop)
     # A gene cannot vary less than Poisson noise does.
-    below = variances.variance * (1 + trend * 2**abundance * depths.mean() / 1e6) < 1
-    p[below] = np.maximum(p[below], special.chdtrc(1, np.maximum(drop[below], 0)))
+    below = variances.variance * (1 + trend * least_mean) < 1
+
+    def poisson_test(counts: Doubles, rows: slice) -> list[Doubles]:
+        null, fit = (fit_glm(counts[None, below[rows]], x, 0.0, offset=offset) for x in (design.null, full))
+        return [special.chdtrc(1, np.maximum(null.deviance - fit.deviance, 0))]
+
+    if below.any():
+        p[below] = np.maximum(p[below], *matrix.map_dense(poisson_test))
     own = maximise(likelihoods, DISPERSION_GRID)
     return {"log2fc": change / np.log(2), "p": p, "log2cpm": abundance, "dispersion": own, "trend": trend}
 

@@ -4,6 +4,7 @@ import struct
 from collections.abc import Sequence
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 import pysam
@@ -77,7 +78,8 @@ class Sequencer:
         reads = np.arange(2 * len(source)) if s.paired else np.arange(len(source)) + len(source) * right_is_first
         reads = reads[np.argsort(places.ravel()[reads], kind="stable")]
         with staged(path) as draft:
-            with pysam.BGZFile(str(draft), "wb0" if scratch else "wb1", None) as file:
+            mode: Any = "wb0" if scratch else "wb1"
+            with pysam.BGZFile(str(draft), mode, None) as file:
                 file.write(self._header())
                 for first in range(0, len(reads), _BATCH):
                     side, fragment = np.divmod(reads[first : first + _BATCH], len(source))

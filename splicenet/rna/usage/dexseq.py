@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from splicenet.core.encoding import Doubles, Ints
+from splicenet.core.encoding import Doubles, Flags, Ints
 from splicenet.rna.counts import Counts
 from splicenet.rna.design import Design
 from splicenet.rna.usage.result import Result, placed
@@ -22,13 +22,21 @@ def size_factors(counts: Doubles) -> Doubles:
     return np.asarray(np.exp(np.median(logs - logs.mean(axis=1, keepdims=True), axis=0)))
 
 
-def _dispersions(pairs: Doubles, full: Doubles, base_mean: Doubles) -> Doubles:
+def _overdispersed(scaled: Doubles, full: Doubles) -> Flags:
+    """Whether counts stray from a linear fit by more than Poisson noise. DEXSeq fits its trend to those that do."""
+    residuals = (scaled[0] - scaled[1]) @ (np.eye(len(full)) - full @ np.linalg.pinv(full)) / 2
+    fitted = np.maximum(scaled - np.stack([residuals, -residuals]), 1)
+    return np.asarray((((scaled - fitted) ** 2 - fitted) / fitted**2).sum(axis=(0, 2)) > 0)
+
+
+def _dispersions(pairs: Doubles, full: Doubles, factors: Doubles) -> Doubles:
     """Each bin's own, shrunk towards a trend by a log-normal prior unless it lies far above."""
-    log_grid = np.linspace(np.log(1e-5), np.log(max(10, 2 * len(full))), 19)
-    means = np.maximum(fit_glm(pairs, full, 0.05).means, 0.5)
-    likelihoods = adjusted_likelihoods(pairs, means, full, log_grid)
-    own = maximise(likelihoods, log_grid)
-    usable = own > 1.01e-5 if (own > 1.01e-5).any() else own > 0
+    log_grid = np.linspace(np.log(1e-4), np.log(max(10, 2 * len(full))), 16)
+    first, usable = fit_glm(pairs, full, 0.05), _overdispersed(pairs / factors, full)
+    own = np.where(usable, maximise(adjusted_likelihoods(pairs, first.means, full, log_grid), log_grid), 1e-8)
+    means = np.maximum(fit_glm(pairs, full, own, start=first.coefficients).means, 0.5)
+    likelihoods = adjusted_likelihoods(pairs, means, full, log_grid, refit_levels=False)
+    base_mean, usable = (pairs[0] / factors).mean(axis=1), usable | ~usable.any()
     a, b = hyperbolic_trend(base_mean[usable], own[usable])
     trend = np.log(a + b / base_mean)
     misses = np.log(own) - trend
@@ -62,12 +70,12 @@ def _gene_q(smallest: Doubles, tests: Ints) -> Doubles:
 
 def dexseq(counts: Counts, design: Design) -> Result:
     bins, full = counts.need_bins(), design.full
-    base_mean, pairs = (bins.counts / size_factors(bins.counts)).mean(axis=1), bins.against_rest()
-    rows = pairs.any(axis=2).all(axis=0)
+    factors, pairs = size_factors(bins.counts), bins.against_rest()
+    base_mean, rows = (bins.counts / factors).mean(axis=1), pairs.sum(axis=2).min(axis=0) > 0
     p, change, dispersion = np.zeros((3, 0))
     if rows.any():
         pairs = pairs[:, rows]
-        dispersion = _dispersions(pairs, full, base_mean[rows])
+        dispersion = _dispersions(pairs, full, factors)
         null, fit = (fit_glm(pairs, matrix, dispersion) for matrix in (design.null, full))
         p = special.chdtrc(len(design.levels) - 1, np.maximum(null.deviance - fit.deviance, 0))
         change = fit.coefficients[:, -1] / np.log(2)

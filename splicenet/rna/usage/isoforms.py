@@ -4,12 +4,11 @@ import numpy as np
 from scipy import special
 
 from splicenet.core.encoding import Doubles, Ints
-from splicenet.core.parallel import parallel_map
 from splicenet.core.ragged import Runs, offsets, ranges
 from splicenet.rna.classes import scramble
 from splicenet.rna.counts import Counts, Isoforms
 from splicenet.rna.design import Design
-from splicenet.rna.em import Solver
+from splicenet.rna.usage.abundances import quantified, shares
 from splicenet.rna.usage.permutations import pooled_p, relabellings
 from splicenet.rna.usage.rdiff import variance_function
 from splicenet.rna.usage.result import Result, placed, with_q
@@ -26,30 +25,10 @@ def divergence(first: Doubles, second: Doubles, units: Runs) -> Doubles:
     return np.asarray(np.maximum(units.sum(entropies), 0))
 
 
-def _shares(values: Doubles, units: Runs) -> Doubles:
-    return np.asarray(values / (units.totals(values) + 1e-30))
-
-
-def _quantified(counts: Counts, resamples: int, generator: np.random.Generator) -> tuple[Isoforms, Doubles, Doubles]:
-    """(transcripts, samples, 1 + resamples) of reads, and (transcripts, samples) of effective lengths."""
-    if not (isoforms := counts.isoforms):
-        raise counts.lacking("equivalence classes")
-    generators = generator.spawn(len(isoforms.samples))
-
-    def sample(i: int) -> tuple[Doubles, Doubles]:
-        classes, effective = isoforms.samples[i]()
-        solver = Solver(classes, len(effective))
-        reads = solver.solve()
-        return np.stack([reads, *(solver.resampled(reads, generators[i]) for _ in range(resamples))], axis=1), effective
-
-    reads, lengths = zip(*parallel_map(sample, range(len(generators))), strict=True)
-    return isoforms, np.stack(reads, axis=1), np.stack(lengths, axis=1)
-
-
 def _simulated(reads: Doubles, genes: Runs, generator: np.random.Generator) -> Doubles:
     """(transcripts, pool) for one condition: its mean, with the noise of assignment and that between replicates."""
     level = genes.totals(reads[..., 0]).mean(axis=1)[:, None]
-    scaled = _shares(reads, genes) * level[..., None]
+    scaled = shares(reads, genes) * level[..., None]
     mean, noise = scaled[..., 0].mean(axis=1), (scaled[..., 1:] - scaled[..., :1]).reshape(len(reads), -1)
     beyond = np.maximum(scaled[..., 0].var(axis=1, ddof=1) - noise.var(axis=1), -mean) + mean
     dispersion = ((variance_function(mean, beyond, mean) - mean) / (mean**2 + 1e-9) + 1e-9)[:, None]
@@ -58,7 +37,8 @@ def _simulated(reads: Doubles, genes: Runs, generator: np.random.Generator) -> D
 
 def cuffdiff(counts: Counts, design: Design, *, generator: np.random.Generator) -> Result:
     groups = design.two_groups(covariates=False)
-    isoforms, reads, lengths = _quantified(counts, -(-_POOL // min(map(np.sum, groups))), generator)
+    isoforms = counts.need_isoforms()
+    reads, lengths = quantified(isoforms, -(-_POOL // int(np.bincount(design.group).min())), generator)
     genes = Runs(isoforms.gene)
     totals = genes.totals(reads[..., 0])
     rows = (genes.spread(genes.sizes) > 1) & np.all(
@@ -66,7 +46,8 @@ def cuffdiff(counts: Counts, design: Design, *, generator: np.random.Generator) 
     )
     gene, reads, lengths, genes = isoforms.gene[rows], reads[rows], lengths[rows], Runs(isoforms.gene[rows])
     abundance = reads[..., 0] / lengths / (reads[..., 0].sum(axis=0) + 1e-9)
-    observed = divergence(*(_shares(abundance[:, own].mean(axis=1), genes) for own in groups), genes)  # type: ignore[call-arg]
+    first, second = (shares(abundance[:, own].mean(axis=1), genes) for own in groups)
+    observed = divergence(first, second, genes)
     pools = [_simulated(reads[:, own], genes, generator) / lengths.mean(axis=1)[:, None] for own in groups]
     exceeded, drawn = np.zeros((2, len(genes)))
     for batch in range(_DRAWS // _BATCH):
@@ -75,7 +56,7 @@ def cuffdiff(counts: Counts, design: Design, *, generator: np.random.Generator) 
             break
         pool, units = pools[batch % 2][genes.spread(open_)], Runs(gene[genes.spread(open_)])
         even = np.full(pool.shape[1], 1 / pool.shape[1])
-        a, b = (_shares(pool @ generator.multinomial(own.sum(), even, _BATCH).T, units) for own in groups)
+        a, b = (shares(pool @ generator.multinomial(own.sum(), even, _BATCH).T, units) for own in groups)
         exceeded[open_] += (divergence(a, b, units) >= observed[open_, None]).sum(axis=1)
         drawn[open_] += _BATCH
     p, distance = (placed(v, genes.keys, len(counts.genes)) for v in (np.maximum(exceeded, 1) / drawn, observed**0.5))
@@ -115,7 +96,8 @@ def _even_floor(distance: Doubles, scatter: Doubles) -> float:
 
 def diffsplice(counts: Counts, design: Design, *, permutations: int, generator: np.random.Generator) -> Result:
     splits = relabellings(design.two_groups(covariates=False)[1], min(permutations, 100), generator)
-    isoforms, reads, lengths = _quantified(counts, 0, generator)
+    isoforms = counts.need_isoforms()
+    reads, lengths = quantified(isoforms, 0, generator)
     spans, module, transcript, path = _paths(counts, isoforms)
     abundance, modules, gene = (
         np.zeros((len(module), len(design.group))),
@@ -123,10 +105,10 @@ def diffsplice(counts: Counts, design: Design, *, permutations: int, generator: 
         counts.need_bins().gene[spans[0]],
     )
     np.add.at(abundance, path, (reads[..., 0] / lengths)[transcript])
-    shares, distances, scatters = _shares(abundance, modules), [], []
+    own_shares, distances, scatters = shares(abundance, modules), [], []
     for second in splits:
-        means = np.stack([shares[:, own].mean(axis=1) for own in (~second, second)], axis=1)
-        within = divergence(shares, means[:, second.astype(int)], modules).sum(axis=1) / (len(second) - 2)
+        means = np.stack([own_shares[:, own].mean(axis=1) for own in (~second, second)], axis=1)
+        within = divergence(own_shares, means[:, second.astype(int)], modules).sum(axis=1) / (len(second) - 2)
         distances.append(divergence(means[:, 0], means[:, 1], modules))
         scatters.append((1 / second.sum() + 1 / (~second).sum()) * within)
     tested = (Runs(isoforms.gene).sum(reads[..., 0])[gene] >= _LEAST_READS / 2).all(axis=1)

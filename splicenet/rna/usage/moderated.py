@@ -1,66 +1,60 @@
-"""The default method: moderated quasi-likelihood tests of every kind of evidence, combined for each gene.
+"""The default method: a test of every kind of evidence, combined for each gene.
 
-Each bin or junction is set against the rest of its gene, and each event's inclusion against its skipping. The
-gene's level is free in every sample, so neither its expression nor the noise in that can look like splicing.
+Each bin, junction and isoform is set against the rest of its gene, and each event's inclusion against its skipping.
+The gene's level is free in every sample, so neither its expression nor the noise in that can look like splicing.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from splicenet.core.encoding import Doubles, Flags
+from splicenet.core.encoding import Doubles, Flags, Ints
 from splicenet.rna.counts import Columns, Counts
 from splicenet.rna.design import Design
 from splicenet.rna.usage.result import Result, with_q
-from splicenet.stats.combination import cauchy_by_group
-from splicenet.stats.dispersion import dispersion_likelihoods, dispersion_trend
-from splicenet.stats.empirical_bayes import moderate
-from splicenet.stats.glm import fit_glm, residual_df
+from splicenet.stats.combination import simes_by_group
+from splicenet.stats.glm import fit_glm
+from splicenet.stats.mixed_test import mixed_test
 
-_LEAST_READS = 10
+_LEAST_READS = 5
 _FEWEST_FOR_A_PRIOR = 100
+_WEIGHTS = {"bins": 1.0, "junctions": 1.0, "events": 1.0, "isoforms": 2.0}
+"""Isoforms draw on all of a gene's reads at once, so they have the most power where the annotation is right."""
 
 
-def _test(pairs: Doubles, design: Design) -> tuple[Doubles, Doubles]:
-    """p-values, and the last group's log2 odds ratio, for (2, features, samples)."""
-    full, sums = design.full, pairs.sum(axis=2)
-    abundance = np.log(sums.prod(axis=0) / sums.sum(axis=0))
-    likelihoods, start = dispersion_likelihoods(pairs, full)
-    dispersion = dispersion_trend(likelihoods, abundance, max(0.3, 200 / len(abundance)))
-    null = fit_glm(pairs, design.null, dispersion)
-    fit = fit_glm(pairs, full, dispersion, start=start)
-    variances = moderate(fit.deviance, residual_df(fit, full), abundance)
-    variances = variances._replace(variance=np.maximum(variances.variance, 1))
-    p = variances.p_values(null.deviance - fit.deviance, len(design.levels) - 1)
-    shrunk = fit_glm(pairs + 0.125, full, dispersion)
-    return p, shrunk.coefficients[:, -1] / np.log(2)
-
-
-def pair_tests(pairs: Doubles, design: Design, alternative: Flags) -> Columns:
+def _pair_tests(pairs: Doubles, design: Design, alternative: Flags) -> Columns:
     """Features that isoforms differ in vary more between replicates than others, so each kind has its own prior."""
-    covered = np.stack(
-        [pairs[:, :, design.group == level].any(axis=0).sum(axis=1) for level in range(len(design.levels))]
-    )
-    testable = (pairs.sum(axis=2) >= _LEAST_READS).all(axis=0) & (covered > 0).all(axis=0)
-    kinds = [testable & alternative, testable & ~alternative]
-    p, change = np.full((2, len(testable)), np.nan)
+    sums, groups = pairs.sum(axis=2), design.group[:, None] == np.arange(len(design.levels))
+    testable = (sums >= _LEAST_READS).all(axis=0) & (pairs.sum(axis=0) @ groups > 0).all(axis=1)
+    kinds, p, change = [testable & alternative, testable & ~alternative], *np.full((2, len(testable)), np.nan)
     for rows in kinds if min(map(np.sum, kinds)) >= _FEWEST_FOR_A_PRIOR else [testable]:
         if rows.any():
-            p[rows], change[rows] = _test(pairs[:, rows], design)
+            p[rows] = mixed_test(pairs[:, rows], design.null, design.full, sums[:, rows].min(axis=0))
+            change[rows] = fit_glm(pairs[:, rows] + 0.125, design.full, 0.01).coefficients[:, -1] / np.log(2)
     return ({"log2fc": change} if len(design.levels) == 2 else {}) | with_q(p)
 
 
-def moderated(counts: Counts, design: Design) -> Result:
-    parts: dict[str, Columns] = {}
-    by_kind, genes = [], len(counts.genes)
-
-    def add(name: str, gene: np.ndarray, pairs: Doubles, alternative: Flags) -> None:
-        parts[name] = pair_tests(pairs, design, alternative)
-        by_kind.append(cauchy_by_group(parts[name]["p"], gene, genes))
-
+def _evidence(counts: Counts, generator: np.random.Generator) -> Iterator[tuple[str, Ints, Doubles, Flags]]:
+    """Each kind's name, genes and pairs of counts, and which of its rows are alternative."""
     if bins := counts.bins:
-        add("bins", bins.gene, bins.against_rest(), counts.alternative_bins())
+        yield "bins", bins.gene, bins.against_rest(), counts.alternative_bins()
     if junctions := counts.junctions:
-        add("junctions", junctions.gene, junctions.against_rest(), junctions.described["skipped"] > 0)
+        yield "junctions", junctions.gene, junctions.against_rest(), junctions.described["skipped"] > 0
     if events := counts.events:
-        add("events", events.gene, events.counts, np.ones(len(events.gene), bool))
-    p = cauchy_by_group(np.concatenate(by_kind), np.tile(np.arange(genes), len(by_kind)), genes)
-    return Result(with_q(p), parts)
+        # Lengths of 1 and 2 are numbers of junctions, and one fragment may then be counted at both.
+        repeats = events.lengths[..., None] if (events.lengths <= 2).all() else 1
+        yield "events", events.gene, events.counts / repeats, np.ones(len(events.gene), bool)
+    if isoforms := counts.isoforms:
+        from splicenet.rna.usage.abundances import isoform_pairs
+
+        yield "isoforms", isoforms.gene, isoform_pairs(isoforms, generator), np.ones(len(isoforms.gene), bool)
+
+
+def moderated(counts: Counts, design: Design, *, generator: np.random.Generator) -> Result:
+    parts, by_kind, weights, genes = {}, [], [], len(counts.genes)
+    for name, gene, pairs, alternative in _evidence(counts, generator):
+        parts[name] = _pair_tests(pairs, design, alternative)
+        by_kind.append(simes_by_group(parts[name]["p"], gene, genes, np.where(alternative, 1, 0.25)))
+        weights.append(_WEIGHTS[name])
+    which = np.tile(np.arange(genes), len(by_kind))
+    return Result(with_q(simes_by_group(np.concatenate(by_kind), which, genes, np.repeat(weights, genes))), parts)

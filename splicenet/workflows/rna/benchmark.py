@@ -77,7 +77,7 @@ def rna_benchmark(output: PathLike, **settings: Any) -> list[dict[str, Any]]:
                 measures, curves.setdefault(name, {})[method] = measure(labels, score, genes["q"], s.level)
                 metrics.append({"setting": name, "method": method, **measures, "seconds": time.perf_counter() - began})
                 by_method[method] = score, genes["q"] <= s.level
-                row = {"setting": name, "method": method, "gene_id": counts.genes, "changed": labels}
+                row: dict[str, Any] = {"setting": name, "method": method, "gene_id": counts.genes, "changed": labels}
                 row |= {"statistic": np.nan} | genes
                 scores.append({key: np.broadcast_to(value, len(labels)) for key, value in row.items()})
         agreement = agreement or (by_method and (name, agreement_figure(by_method)))

@@ -88,10 +88,8 @@ def rna_count(samples: PathLike, annotation: PathLike, output: PathLike, **setti
     write_columns(place("summary.tsv"), summary)
     write_store(place(STORE), counts)
     for name, sample, total in zip(names, counted, genes.sum(axis=0).tolist(), strict=True):
-        log.info(
-            "%s",
-            f"{name}: {sample.fragments:,} fragments, {total / sample.fragments:.0%} in one gene, strand {sample.library}",
-        )
+        told = f"{sample.fragments:,} fragments, {total / sample.fragments:.0%} in one gene"
+        log.info("%s: %s, strand %s", name, told, sample.library)
     if len({sample.library for sample in counted}) > 1:
         log.warning("Warning: the samples differ in strandedness. To count them alike, add --strand none.")
     return summary

@@ -24,7 +24,7 @@ from splicenet.workflows.paths import result_folder
 
 log = logging.getLogger(__name__)
 
-_TABLES = ("genes", "bins", "events", "junctions", "modules")
+_TABLES = ("genes", "bins", "events", "junctions", "isoforms", "modules")
 _INTERNAL = ("first_skipped", "skipped")
 
 
