@@ -26,7 +26,8 @@ from splicenet.engine.device.backend import DeviceBackend
 from splicenet.engine.device.program import Program
 from splicenet.models.network import build, one_hot
 from splicenet.scoring.scorer import Scorer
-from splicenet.workflows.predict import predict_vcf
+from splicenet.workflows.predict_vcf import VcfJob
+from splicenet.workflows.resuming import remembering
 
 ROOT = Path(__file__).resolve().parent.parent
 _ALLELES = {"isolated": 2000, "genome": 20_000, "cohort": 60_000, "saturation": 60_000}
@@ -64,7 +65,8 @@ def rate(data: Path, name: str, scorer: Scorer, work: Path) -> float:
     seconds = []
     for _ in range(2):
         began = time.perf_counter()
-        count = sum(status == "ok" for status in predict_vcf(scorer, str(work / "in.vcf"), str(work / "out.vcf")))
+        with remembering(scorer, output := str(work / "out.vcf"), None) as memory:
+            count = sum(status == "ok" for status in VcfJob(scorer, str(work / "in.vcf")).run(output, memory=memory))
         seconds.append(time.perf_counter() - began)
     return count / min(seconds)
 

@@ -17,6 +17,8 @@ _HOMES = {
     "Scorer": "scoring.scorer",
     "open_scorer": "workflows.inputs",
     "predict": "workflows.predict",
+    "predict_on_cluster": "workflows.cluster",
+    "merge_shards": "workflows.merge",
     "Explanation": "workflows.explain",
     "explain": "workflows.explain",
     "explain_variants": "workflows.explain",

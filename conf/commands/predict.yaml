@@ -1,4 +1,2 @@
-defaults: [scoring]
-input: ???
-output: ???
-sample: null
+defaults: [selection]
+shard: null

@@ -3,3 +3,5 @@ output: ???
 gene: null
 region: null
 plot: null
+bed: null
+cache: null

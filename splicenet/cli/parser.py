@@ -14,6 +14,8 @@ _FIRST = ("input", "output", "genome", "annotation")
 _GROUPS = {"evaluate": "Measure models.", "rna": "Measure splicing and expression from RNA-seq."}
 _COMMANDS = {
     "predict": ("predict", "predict", "Score the variants in a file."),
+    "cluster": ("cluster", "predict_on_cluster", "Score the variants in a file as an array of Slurm jobs."),
+    "merge": ("merge", "merge_shards", "Join the outputs of `predict --shard`."),
     "scan": ("scan", "scan", "Find splice sites in genes, regions or sequences."),
     "explain": ("explain", "explain", "Write a page about what variants do to their transcripts."),
     "saturate": ("saturate", "saturate", "Score every SNV of a gene or region."),

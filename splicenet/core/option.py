@@ -37,6 +37,17 @@ def number(kind: type, least: float, most: float) -> Parser:
     return parse
 
 
+def fraction(value: Any) -> tuple[int, int]:
+    numbers = [str(part).strip() for part in (value if isinstance(value, tuple) else str(value).split("/"))]
+    if (
+        len(numbers) != 2
+        or not all(map(str.isdecimal, numbers))
+        or not 1 <= int(numbers[0]) <= int(numbers[1]) <= 10**5
+    ):
+        raise ValueError("I/N, with 1 <= I <= N <= 100,000")
+    return int(numbers[0]), int(numbers[1])
+
+
 def switch(value: Any) -> bool:
     if (word := str(value).lower()) not in ("0", "1", "false", "true"):
         raise ValueError("0 or 1")

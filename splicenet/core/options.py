@@ -1,6 +1,6 @@
 """What each setting means and accepts. Its default is in `conf/commands`, for the command line and Python alike."""
 
-from splicenet.core.option import Option, choice, names, number, switch, texts
+from splicenet.core.option import Option, choice, fraction, names, number, switch, texts
 from splicenet.core.rna_options import RNA, RNA_BY_COMMAND
 
 MAX_DISTANCE = 10_000
@@ -18,6 +18,15 @@ OPTIONS = {
     "format": Option("NAME", "splicenet, or spliceai for INFO/SpliceAI", choice("splicenet", "spliceai")),
     "gene": Option("NAMES", "only these genes, with commas between", names),
     "region": Option("CHR:START-END", "only this region, 1-based and inclusive"),
+    "bed": Option("FILE", "only the regions of this BED file"),
+    "cache": Option("PATH", "a file or folder of scores to use and add to, which jobs may share"),
+    "shard": Option("I/N", "only the I-th of N consecutive parts of equal work, counted from 1", fraction),
+    "shards": Option("N", "the number of shards", number(int, 1, 100_000)),
+    "executor": Option("NAME", "slurm, or local for processes on this machine", choice("slurm", "local")),
+    "retries": Option("N", "further tries of a shard that fails", number(int, 0, 100)),
+    "minutes": Option("N", "the time limit of each job", number(int, 1, 10**6)),
+    "parallel": Option("N", "the most jobs at once; default: all on Slurm, and 1 locally", number(int, 1, 100_000)),
+    "sbatch": Option("KEY=VALUE", "an option of sbatch, as in partition=gpu; repeat the flag for more", texts),
     "min_score": Option("P", "leave out sites that score less", number(float, 0, 1)),
     "sample": Option("NAME", "also score this sample's phased variants together"),
     "plot": Option("FILE", "also draw a heat map, as PNG, SVG or PDF"),
@@ -68,6 +77,7 @@ _BY_COMMAND = {
     "assays": {"model": _COMPARED},
     "sites": {"model": _COMPARED},
     "exons": {"model": Option("M", "a model whose site scores replace the donor and acceptor matrices")},
+    "merge": {"input": Option("PATTERN", "the shards' files, with {} for the number, as in 'part{}.vcf'", letter="I")},
     **RNA_BY_COMMAND,
 }
 

@@ -64,6 +64,11 @@ class Predictor:
     def name(self) -> str:
         return ",".join(model.name + (f":{model.condition}" if model.condition else "") for model in self.models)
 
+    @property
+    def precision(self) -> str:
+        """The kinds of back end, which round differently."""
+        return ",".join(type(backend).__name__ for backend in self._backends)
+
     def calibration(self, distance: int, mask: bool) -> Calibration | None:
         """The thresholds of a single model for exactly these settings, if it has any."""
         known = self.models[0].calibrations if len(self.models) == 1 and not self.models[0].condition else ()

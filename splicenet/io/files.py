@@ -1,14 +1,17 @@
 """Opening inputs, and writing outputs so that a file under its final name is always whole."""
 
+import fcntl
 import hashlib
 import os
 import shutil
 import sys
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import Any, BinaryIO, TextIO
 
 from isal import igzip, isal_zlib
 
@@ -17,6 +20,8 @@ from splicenet.core.locations import cache_folder
 
 PathLike = str | os.PathLike[str]
 STANDARD_STREAM = "-"
+MAX_LINE = 1 << 27
+_HELD = ".held"
 
 
 def file_digest(path: PathLike) -> str:
@@ -61,19 +66,23 @@ def unpacking(path: PathLike) -> Iterator[None]:
 
 
 @contextmanager
-def text_input(path: Path) -> Iterator[TextIO]:
-    """A UTF-8 file, gzipped if its name says so."""
-    opener = igzip.open if is_gzip_name(path) else open
+def text_input(path: Path, *, exact: bool = False) -> Iterator[TextIO]:
+    """A UTF-8 file, gzipped if its name says so. With `exact`, line ends and stray bytes are kept as they are."""
+    opener: Any = igzip.open if is_gzip_name(path) else open
+    options = {"newline": "", "errors": "surrogateescape"} if exact else {}
     try:
-        with unpacking(path), opener(path, "rt", encoding="utf-8-sig") as file:
+        with unpacking(path), opener(path, "rt", encoding="utf-8-sig", **options) as file:
             yield file
     except UnicodeDecodeError as error:
         raise DataError(f"{path} is not UTF-8 text. Save it as UTF-8, or name it .gz if it is compressed.") from error
 
 
-def text_lines(path: Path) -> Iterator[str]:
+def text_lines(path: Path, longest: int = MAX_LINE) -> Iterator[str]:
     with text_input(path) as file:
-        yield from file
+        for line in iter(partial(file.readline, longest), ""):
+            if len(line) == longest:
+                raise DataError(f"{path} has a line over the limit of {longest:,} characters")
+            yield line
 
 
 def refuse_overwrite(output: PathLike, inputs: Iterable[PathLike | None]) -> None:
@@ -85,13 +94,26 @@ def refuse_overwrite(output: PathLike, inputs: Iterable[PathLike | None]) -> Non
             raise UsageError(f"{output} is also an input. Write to another file.")
 
 
+def _remove_abandoned(locks: Iterable[Path]) -> None:
+    """A draft whose lock is free was left by a process that was killed."""
+    for path in locks:
+        with suppress(OSError), path.open("r+") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            shutil.rmtree(path.parent)
+
+
 @contextmanager
 def staged(path: PathLike) -> Iterator[Path]:
     """Yield a hidden path for a file or folder, and move that to `path` if the block succeeds."""
     final = Path(path).resolve()
     if not final.parent.is_dir():
         raise UsageError(f"cannot write {path}: the folder {final.parent} does not exist")
-    with tempfile.TemporaryDirectory(dir=final.parent, prefix=".splicenet-") as folder:
+    prefix = f".splicenet-{zlib.crc32(os.fsencode(final.name)):08x}-"
+    _remove_abandoned(final.parent.glob(f"{prefix}*/{_HELD}"))
+    with tempfile.TemporaryDirectory(dir=final.parent, prefix=prefix) as folder, open(f"{folder}/new", "w") as held:
+        with suppress(OSError):
+            fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            os.rename(held.name, f"{folder}/{_HELD}")
         draft = Path(folder) / final.name
         yield draft
         if draft.is_dir() and final.is_dir():
@@ -99,7 +121,7 @@ def staged(path: PathLike) -> Iterator[Path]:
         draft.replace(final)
 
 
-def _is_stream(path: PathLike) -> bool:
+def is_stream(path: PathLike) -> bool:
     return path == STANDARD_STREAM or (os.path.exists(path) and not os.path.isfile(path))
 
 
@@ -109,7 +131,7 @@ def output_stream(path: PathLike) -> Iterator[BinaryIO]:
     if path == STANDARD_STREAM:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
-    elif _is_stream(path):
+    elif is_stream(path):
         with open(path, "wb") as file:
             yield file
     else:
@@ -120,7 +142,7 @@ def output_stream(path: PathLike) -> Iterator[BinaryIO]:
 @contextmanager
 def output_path(path: PathLike) -> Iterator[Path]:
     """As `output_stream`, for a library that wants a file name."""
-    if not _is_stream(path):
+    if not is_stream(path):
         with staged(path) as draft:
             yield draft
         return

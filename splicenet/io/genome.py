@@ -29,13 +29,14 @@ from splicenet.io.files import (
 log = logging.getLogger(__name__)
 
 _BLOCK = 1 << 14
+_LONGEST_LINE = 1 << 31
 _SMALL_FILE = 1 << 22
 _NOT_BASES = str.maketrans("", "", "0123456789 \t\n")
 
 
 def _write_tidy_copy(source: Path, copy: Path) -> None:
     """Write each sequence on one line, which any indexer reads. Spaces and base numbers are dropped."""
-    lines = (line for line in text_lines(source) if not line.startswith(";"))
+    lines = (line for line in text_lines(source, _LONGEST_LINE) if not line.startswith(";"))
     with copy.open("w", encoding="utf-8") as file:
         for is_header, group in groupby(lines, key=lambda line: line.startswith(">")):
             if is_header:

@@ -14,6 +14,7 @@ from splicenet.core.errors import DataError
 from splicenet.io.files import PathLike, existing_file, text_lines
 
 _TITLE_ROWS = 50
+_LARGEST_WORKBOOK = 1 << 30
 _MISSING = {"", ".", "na", "n/a", "nan", "#n/a", "null", "none", "-"}
 _GROUPED = re.compile(r"\d{1,3}([,.'\u2019 \xa0\u202f]\d{3})+")
 _AMBIGUOUS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
@@ -108,6 +109,9 @@ def sheets(path: Path) -> Iterator[tuple[str, Rows]]:
         return "" if cell.value is None else str(cell.value)
 
     try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > _LARGEST_WORKBOOK:
+                raise DataError(f"{path} unpacks to over the limit of {_LARGEST_WORKBOOK:,} bytes. Save it as TSV.")
         book = openpyxl.load_workbook(path, read_only=True, data_only=True)
     except (zipfile.BadZipFile, KeyError) as error:
         raise DataError(f"{path} is not a whole xlsx workbook ({error}). Save it again.") from error

@@ -5,7 +5,6 @@ digits, blanks values that do not fit the header, drops surplus columns and cras
 line. Here every byte that we do not own passes through.
 """
 
-import gzip
 import io
 import os
 import re
@@ -17,15 +16,19 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any, NamedTuple
 
-from splicenet.core.errors import DataError
-from splicenet.core.variant import Variant
-from splicenet.io.contigs import build_of
-from splicenet.io.files import STANDARD_STREAM, PathLike, is_bgzf
+from isal import igzip
 
-MAX_LINE = 1 << 27
+from splicenet.core.errors import DataError
+from splicenet.core.transcript import merge_spans
+from splicenet.core.variant import Variant
+from splicenet.io.bgzf import BGZF_END
+from splicenet.io.contigs import build_of
+from splicenet.io.files import MAX_LINE, STANDARD_STREAM, PathLike, is_bgzf, is_gzip_name, unpacking
+from splicenet.io.regions import Regions
+
 COLUMNS = ("#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO")
 INFO = 7
-BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+_NEAR = 20_000
 
 
 class Record(NamedTuple):
@@ -100,10 +103,11 @@ class VcfReader:
                 yield from self._read_bcf(head)
                 return
             tail = _Tail(file)
-            stream: Any = gzip.open(io.BufferedReader(tail, 1 << 16)) if compressed else file  # noqa: SIM115
+            stream: Any = igzip.open(io.BufferedReader(tail, 1 << 16)) if compressed else file
             text = self._stack.enter_context(io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape"))
-            yield from iter(partial(text.readline, MAX_LINE), "")
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            with unpacking(self.name):
+                yield from iter(partial(text.readline, MAX_LINE), "")
+        except zlib.error as error:
             raise self._cut_short(error) from error
         if is_bgzf(head) and tail.last != BGZF_END:
             raise self._cut_short()
@@ -144,9 +148,43 @@ class VcfReader:
                 )
         raise DataError(f"{self.name} is empty or cut short: it has no #CHROM line")
 
+    def _indexed_lines(self, regions: Regions) -> Iterator[tuple[int | str, str]] | None:
+        """Those that overlap the regions, if the file is bgzipped VCF with a current index."""
+        for index in (f"{self.name}.tbi", f"{self.name}.csi"):
+            if (
+                is_gzip_name(self.name)
+                and os.path.isfile(index)
+                and os.path.getmtime(index) >= os.path.getmtime(self.name)
+            ):
+                return self._fetch(index, regions)
+        return None
+
+    def _fetch(self, index: str, regions: Regions) -> Iterator[tuple[int | str, str]]:
+        import pysam
+
+        try:
+            with pysam.TabixFile(os.path.abspath(self.name), index=os.path.abspath(index), encoding="latin-1") as file:
+                for contig in file.contigs:
+                    done = -1
+                    # Each fetch unpacks a block afresh, so regions close together are fetched as one.
+                    for start, end in merge_spans([(start, end + _NEAR) for start, end in regions.on(contig)]):
+                        for line in file.fetch(contig, start, end):
+                            if (position := int(line.split("\t", 2)[1])) > done:
+                                yield (
+                                    f"at {contig}:{position}",
+                                    line.encode("latin-1").decode("utf-8", "surrogateescape").rstrip("\r"),
+                                )
+                        done = end
+        except (OSError, ValueError) as error:
+            raise DataError(f"{self.name} is damaged or does not fit {index} ({error}). Index it again.") from error
+
     def __iter__(self) -> Iterator[Record]:
+        return self.records()
+
+    def records(self, regions: Regions | None = None) -> Iterator[Record]:
+        """All, or those whose REF overlaps the regions."""
         tabs = self.header[-1].count("\t")
-        for number, line in self._lines:
+        for number, line in (regions and self._indexed_lines(regions)) or self._lines:
             text = line.rstrip("\t\n")
             if not text or text[0] == "#" or text.isspace():
                 continue
@@ -161,7 +199,9 @@ class VcfReader:
             chrom, position, _, ref, alts = fields[:5]
             if not position.strip().isdecimal() or len(position) > 18:
                 raise DataError(f"{self.name}, line {number}: POS must be a whole number, not {position[:40]!r}")
-            yield Record(fields, [Variant(chrom, int(position), ref, alt) for alt in alts.split(",")], len(text))
+            pos = int(position)
+            if not regions or regions.overlaps(chrom, pos - 1, pos - 1 + len(ref)):
+                yield Record(fields, [Variant(chrom, pos, ref, alt) for alt in alts.split(",")], len(text))
 
 
 def quiet_cyvcf2() -> Any:

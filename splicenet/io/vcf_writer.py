@@ -5,12 +5,13 @@ import os
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 
 from splicenet.core.errors import DataError
+from splicenet.io.bgzf import BGZF_END, bgzf_writer
 from splicenet.io.files import PathLike, is_gzip_name, output_path, output_stream, staged
-from splicenet.io.vcf import BGZF_END, COLUMNS, quiet_cyvcf2
+from splicenet.io.vcf import COLUMNS, quiet_cyvcf2
 
 WriteLines = Callable[[Sequence[str]], None]
 
@@ -74,21 +75,13 @@ def _encode(lines: Iterable[str]) -> bytes:
 
 @contextmanager
 def _text_writer(path: PathLike, header: Sequence[str]) -> Iterator[WriteLines]:
-    from Bio import bgzf
-
-    with output_stream(path) as stream:
-        file = bgzf.BgzfWriter(fileobj=stream) if is_gzip_name(path) else stream
+    with output_stream(path) as stream, bgzf_writer(stream) if is_gzip_name(path) else nullcontext(stream.write) as put:
 
         def write(lines: Sequence[str]) -> None:
-            data = _encode(lines)
-            # BgzfWriter copies all that is left of its buffer after each block.
-            for start in range(0, len(data), 1 << 16):
-                file.write(data[start : start + (1 << 16)])
+            put(_encode(lines))
 
         write(header)
         yield write
-        if file is not stream:
-            file.close()
 
 
 @contextmanager

@@ -5,17 +5,19 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from splicenet import __version__
 from splicenet.core.garbage import rare_collections
 from splicenet.core.variant import Variant
 from splicenet.engine.predictor import Predictor
 from splicenet.io.annotation import Annotation
+from splicenet.io.files import fingerprint
 from splicenet.io.genome import Genome
 from splicenet.io.hgvs import NameResolver, Unplaced
 from splicenet.scoring.deltas import Deltas, largest_deltas
 from splicenet.scoring.effect import Effect
+from splicenet.scoring.memory import Memory
 from splicenet.scoring.profile import Profile
 from splicenet.scoring.rows import Rows, profile_of
 from splicenet.scoring.targets import Query, Target, Targets
@@ -34,8 +36,28 @@ def _no_progress(alleles: int) -> None:
     pass
 
 
+class Work(NamedTuple, Generic[Payload]):
+    """Queries that are planned together. Only the `wanted` ones are reported, with the digits they have among all."""
+
+    payload: Payload
+    queries: Sequence[Query]
+    wanted: slice = slice(None)
+
+
+def part_of(share: range | None, first: int, size: int) -> slice:
+    """Which of the `size` items from `first` on are in a share of all."""
+    if share is None:
+        return slice(0, size)
+    return slice(*(min(max(end - first, 0), size) for end in (share.start, share.stop)))
+
+
+def _distinct(found: Iterable[list[Target] | str]) -> dict[Target, None]:
+    return dict.fromkeys([target for own in found if not isinstance(own, str) for target in own])
+
+
 @dataclass
 class _Chunk(Generic[Payload]):
+    number: int
     payload: Payload
     queries: Sequence[Query]
     found: list[list[Target] | str]
@@ -96,6 +118,12 @@ class Scorer:
             "Format": "spliceai" if self.as_spliceai else "splicenet",
         }
 
+    def identity(self) -> object:
+        """Differs whenever a target's row could. The genome is known by its path, size and time."""
+        settings = {key: value for key, value in self.provenance().items() if key not in ("Annotation", "Transcripts")}
+        models = [(model.reads_flanks, model.typed) for model in self.predictor.models]
+        return settings, models, self.predictor.precision, self.calibration, fingerprint(self.genome.path)
+
     def place(self, variant: str | tuple[str, int, str, str]) -> Query:
         """A name such as `ABCA4:c.5461-10T>C`, or `(chrom, pos, ref, alt)` with a 1-based `pos`, ready to score."""
         if isinstance(variant, str):
@@ -112,7 +140,7 @@ class Scorer:
         """The effects of each query in turn."""
         rest = iter(queries)
         for _, results in self.stream(
-            ((None, chunk) for chunk in iter(lambda: list(islice(rest, CHUNK)), [])), progress
+            (Work(None, chunk) for chunk in iter(lambda: list(islice(rest, CHUNK)), [])), progress
         ):
             yield from results
 
@@ -120,7 +148,7 @@ class Scorer:
         return Targets(self.genome, self.annotation, distance=self.distance, as_spliceai=self.as_spliceai)
 
     def stream(
-        self, chunks: Iterable[tuple[Payload, Sequence[Query]]], progress: Progress = _no_progress
+        self, chunks: Iterable[Work[Payload]], progress: Progress = _no_progress, memory: Memory | None = None
     ) -> Iterator[tuple[Payload, list[list[Effect]]]]:
         """Each chunk's payload with the effects of each of its variants. The next is read while one is scored."""
         targets = self.new_targets()
@@ -133,15 +161,24 @@ class Scorer:
             return chunk.payload, chunk.effects()
 
         with rare_collections():
-            for payload, variants in chunks:
-                chunk = _Chunk(payload, variants, [targets.of(query) for query in variants])
+            for number, (payload, queries, wanted) in enumerate(chunks):
+                found = list(map(targets.of, queries))
                 targets.check_build()
-                distinct = dict.fromkeys(
-                    target for found in chunk.found if not isinstance(found, str) for target in found
-                )
-                progress(len(variants) - len(distinct))
-                for runs in group_runs(distinct, self.predictor.context, self.predictor.limits):
-                    waits.append(self._submit(runs, chunk, progress))
+                chunk, planned = _Chunk(number, payload, queries[wanted], found[wanted]), _distinct(found)
+                needed = planned if len(chunk.found) == len(found) else _distinct(chunk.found)
+                if memory and memory.shared:
+                    chunk.values = memory.recall(number, needed)
+                    planned = {target: None for target in planned if target not in chunk.values}
+                progress(len(chunk.found) - len(needed) + len(chunk.values))
+                for runs in group_runs(planned, self.predictor.context, self.predictor.limits):
+                    batch = [target for run in runs for target in run.targets]
+                    if needed.keys().isdisjoint(batch):
+                        continue
+                    if memory and not memory.shared and (known := memory.recall(number, batch)):
+                        chunk.values |= known
+                        progress(len(known))
+                        continue
+                    waits.append(self._submit(runs, chunk, progress, memory))
                     if len(waits) > self.predictor.depth:
                         waits.popleft()()
                 if previous:
@@ -170,12 +207,16 @@ class Scorer:
         )
         return lambda: Deltas(*wait())
 
-    def _submit(self, runs: list[Run], chunk: _Chunk[Any], progress: Progress) -> Callable[[], None]:
+    def _submit(
+        self, runs: list[Run], chunk: _Chunk[Any], progress: Progress, memory: Memory | None
+    ) -> Callable[[], None]:
         wait, targets = self._deltas(runs), [target for run in runs for target in run.targets]
         chunk.batches += 1
 
         def collect() -> None:
-            chunk.values.update(zip(targets, self._rows.values(targets, wait()), strict=True))
+            chunk.values |= (values := dict(zip(targets, self._rows.values(targets, wait()), strict=True)))
+            if memory:
+                memory.keep(chunk.number, values)
             chunk.batches -= 1
             progress(len(targets))
 

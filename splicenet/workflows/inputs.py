@@ -14,6 +14,7 @@ from splicenet.engine.predictor import Predictor
 from splicenet.io.annotation import Annotation
 from splicenet.io.files import PathLike
 from splicenet.io.genome import Genome
+from splicenet.io.regions import Regions, named_regions, read_bed
 from splicenet.scoring.scorer import Scorer
 from splicenet.weights.registry import DEFAULT, load_model, load_models
 from splicenet.workflows.paths import annotation_path
@@ -45,6 +46,21 @@ def each_model(settings: SimpleNamespace, taken: Collection[str] = ()) -> Iterat
             if name in ("model", "models") or sum(Path(other or "").resolve().name == name for other in sources) > 1:
                 name = own
         yield f"{name} (model)" if name in taken else name, SimpleNamespace(**vars(settings) | {"model": source})
+
+
+def chosen_regions(s: SimpleNamespace, scorer: Scorer) -> Regions | None:
+    """What `--gene`, `--region` and `--bed` have in common."""
+    genome, given = scorer.genome, []
+    if s.gene:
+        scorer.annotation.keep_genes(s.gene)
+        given.append([transcript.span for transcript in scorer.annotation.transcripts])
+    given += [read(text, genome) for read, text in ((named_regions, s.region), (read_bed, s.bed)) if text]
+    regions = None
+    for intervals in given:
+        regions = Regions(
+            [part for one in intervals for part in regions.parts_of(one)] if regions else intervals, genome
+        )
+    return regions
 
 
 def open_scorer(genome: PathLike, annotation: PathLike, **settings: Any) -> Scorer:

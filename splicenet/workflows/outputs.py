@@ -13,11 +13,10 @@ from splicenet.io.vcf_writer import vcf_writer, with_header_lines, with_info
 from splicenet.scoring.effect import COLUMNS, OK
 from splicenet.scoring.info import NativeInfo, SpliceAiInfo
 from splicenet.scoring.scorer import Scorer
-from splicenet.workflows.paths import TABLE_FORMATS, output_format
+from splicenet.workflows.paths import TABLE_FORMATS, VCF_FORMATS, output_format
 
 log = logging.getLogger(__name__)
 
-VCF_FORMATS = (".vcf", ".vcf.gz", ".vcf.bgz", ".bcf")
 
 Sink = Callable[[Sequence[list[str]], Sequence[Sequence[Any]]], None]
 """Takes the VCF fields of some records, which a table ignores, and the rows of each."""
@@ -50,7 +49,8 @@ def effect_sink(path: str, scorer: Scorer, layout: Layout) -> Iterator[Sink]:
         def sink(records: Sequence[list[str]], results: Sequence[Sequence[Any]]) -> None:
             for fields, rows in zip(records, results, strict=True):
                 fields[INFO] = with_info(fields[INFO], info.tags, info.text(rows))
-            write(list(map("\t".join, records)))
+            for first in range(0, len(records), 1024):
+                write(list(map("\t".join, records[first : first + 1024])))
 
         yield sink
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from splicenet.core.errors import UsageError
 from splicenet.io.files import STANDARD_STREAM, PathLike, refuse_overwrite
 
+VCF_FORMATS = (".vcf", ".vcf.gz", ".vcf.bgz", ".bcf")
 TABLE_FORMATS = (".tsv", ".tsv.gz", ".csv", ".parquet")
 
 

@@ -17,24 +17,23 @@ from splicenet.core.transcript import Transcript, merge_spans
 from splicenet.core.variant import Variant
 from splicenet.io.files import PathLike, refuse_overwrite
 from splicenet.io.vcf_writer import index_vcf, new_header
-from splicenet.scoring.scorer import CHUNK, Scorer
-from splicenet.workflows.inputs import open_scorer
-from splicenet.workflows.outputs import VCF_FORMATS, Layout, effect_sink, log_summary
-from splicenet.workflows.paths import TABLE_FORMATS, output_format
+from splicenet.scoring.scorer import CHUNK, Scorer, Work
+from splicenet.workflows.inputs import chosen_regions, open_scorer
+from splicenet.workflows.outputs import Layout, effect_sink, log_summary
+from splicenet.workflows.paths import TABLE_FORMATS, VCF_FORMATS, output_format
 from splicenet.workflows.progress import progress_bar
+from splicenet.workflows.resuming import remembering
 
 PLOT_FORMATS = (".png", ".svg", ".pdf")
 
 
 def _covered(s: SimpleNamespace, scorer: Scorer) -> list[Interval]:
     """The bases to change: those of the chosen transcripts, within the region if there is one."""
-    annotation, region = scorer.annotation, s.region and scorer.genome.locate(Interval.parse(s.region))
-    if s.gene:
-        annotation.keep_genes(s.gene)
-    spans = [t.span.within(region or t.span) for t in annotation.transcripts if t.span.overlaps(region or t.span)]
+    annotation, regions = scorer.annotation, chosen_regions(s, scorer)
+    spans = [part for transcript in annotation.transcripts if regions for part in regions.parts_of(transcript.span)]
     if not spans:
         raise DataError(
-            f"no {'chosen ' * bool(s.gene)}transcript of {annotation.path} is in {s.region or 'the genome'}"
+            f"no {'chosen ' * bool(s.gene)}transcript of {annotation.path} is in {s.region or s.bed or 'the genome'}"
         )
     contigs = dict.fromkeys(span.contig for span in spans)
     return [
@@ -60,8 +59,8 @@ def _heat_map(scorer: Scorer, span: Interval, scores: Any) -> Any:
 
 
 def _saturate(s: SimpleNamespace, output: str | None, *, plot: bool) -> tuple[Counter[str], Any]:
-    if not (s.gene or s.region):
-        raise UsageError("give --gene NAME or --region CHR:START-END")
+    if not (s.gene or s.region or s.bed):
+        raise UsageError("give --gene NAME, --region CHR:START-END or --bed FILE")
     counts: Counter[str] = Counter()
     with open_scorer(**subset(s, "scoring")) as scorer, ExitStack() as stack:
         intervals = _covered(s, scorer)
@@ -69,6 +68,7 @@ def _saturate(s: SimpleNamespace, output: str | None, *, plot: bool) -> tuple[Co
             raise UsageError("a heat map shows one contig, and these genes are on several")
         whole = Interval(intervals[0].contig, intervals[0].start, intervals[-1].end)
         scores = np.full((4, len(whole) if plot else 0), np.nan, dtype=np.float32)
+        memory = stack.enter_context(remembering(scorer, s.output, s.cache))
         sink = (
             stack.enter_context(effect_sink(output, scorer, Layout(new_header(scorer.genome.lengths))))
             if output
@@ -76,7 +76,7 @@ def _saturate(s: SimpleNamespace, output: str | None, *, plot: bool) -> tuple[Co
         )
         bar, snvs = stack.enter_context(progress_bar("alleles", 3 * sum(map(len, intervals)))), _snvs(scorer, intervals)
         for _, results in scorer.stream(
-            ((None, chunk) for chunk in iter(lambda: list(islice(snvs, CHUNK)), [])), bar.update
+            (Work(None, chunk) for chunk in iter(lambda: list(islice(snvs, CHUNK)), [])), bar.update, memory
         ):
             counts.update([effects[0].status for effects in results])
             for effects in results if plot else ():

@@ -4,7 +4,6 @@ import struct
 from collections.abc import Sequence
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 import pysam
@@ -25,6 +24,7 @@ from splicenet.io.bam_records import (
     Reads,
     encode_records,
 )
+from splicenet.io.bgzf import bgzf_writer
 from splicenet.io.files import output_stream, staged
 from splicenet.io.genome import Genome
 
@@ -65,7 +65,7 @@ class Sequencer:
         return struct.pack(f"<4si{len(text)}si", b"BAM\1", len(text), text, len(contigs)) + listed
 
     def write(self, path: Path, fragments: Ints, generator: np.random.Generator, *, scratch: bool = False) -> None:
-        """So many fragments of each transcript. A `scratch` file has no bases, compression or index."""
+        """So many fragments of each transcript. A `scratch` file has no bases or index."""
         s, source = self._settings, np.repeat(np.arange(len(fragments)), fragments)
         sizes = np.rint(generator.normal(s.fragment_length, 0.2 * s.fragment_length, len(source))).astype(np.int64)
         sizes = np.clip(sizes, s.read_length, self.lengths[source])
@@ -78,9 +78,8 @@ class Sequencer:
         reads = np.arange(2 * len(source)) if s.paired else np.arange(len(source)) + len(source) * right_is_first
         reads = reads[np.argsort(places.ravel()[reads], kind="stable")]
         with staged(path) as draft:
-            mode: Any = "wb0" if scratch else "wb1"
-            with pysam.BGZFile(str(draft), mode, None) as file:
-                file.write(self._header())
+            with draft.open("wb") as file, bgzf_writer(file) as write:
+                write(self._header())
                 for first in range(0, len(reads), _BATCH):
                     side, fragment = np.divmod(reads[first : first + _BATCH], len(source))
                     table, number = np.zeros((len(side), 9), np.int64), 0x40 << (side != right_is_first[fragment])
@@ -89,9 +88,7 @@ class Sequencer:
                     table[:, FLAG] = np.array(_PAIR_FLAGS)[side] | number if s.paired else side * REVERSE
                     table[:, STRAND], own = 1 + self._minus[source[fragment]], at[side, fragment]
                     bases = np.zeros((len(own), 0), np.uint8) if scratch else self._windows[own]
-                    file.write(
-                        encode_records(self._aligned(table, own), span[fragment] * (1 - 2 * side) * s.paired, bases)
-                    )
+                    write(encode_records(self._aligned(table, own), span[fragment] * (1 - 2 * side) * s.paired, bases))
             if not scratch:
                 kind = "csi" if max(self._contigs.values()) >= 1 << 29 else "bai"
                 pysam.index(f"--{kind}", str(draft))

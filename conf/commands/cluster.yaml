@@ -1,0 +1,7 @@
+defaults: [selection]
+shards: ???
+executor: slurm
+retries: 2
+minutes: 240
+parallel: null
+sbatch: null

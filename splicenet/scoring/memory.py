@@ -1,0 +1,65 @@
+"""Scores that are already known: from a shared cache, or from the journal of a run that was stopped."""
+
+import hashlib
+import time
+import zlib
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from splicenet.io.score_store import ScoreStore
+from splicenet.scoring.targets import Target
+
+Values = dict[Target, list[Any]]
+
+SAVE_SECONDS = 1.0
+
+
+class Memory:
+    """`identity` is all that a score depends on besides its target. A journal's file is made at the first save.
+
+    The engine's rounding depends on which targets share a batch. A journal is therefore asked for whole batches of
+    one chunk, so that a resumed run gives the bytes of an unbroken one. A cache is asked before batches are formed.
+    """
+
+    def __init__(self, path: Path, identity: object, *, shared: bool) -> None:
+        self.shared, self.recalled = shared, 0
+        self._path, self._prefix = path, hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
+        self._has_history = shared or path.exists()
+        self._store = ScoreStore(path, shared=shared) if self._has_history else None
+        self._unsaved: dict[str, list[Any]] = {}
+        self._saved_at = time.monotonic()
+
+    def _keys(self, chunk: int, targets: Collection[Target]) -> list[str]:
+        prefix = self._prefix if self.shared else f"{self._prefix}{chunk:06}"
+        # The place comes first, so that neighbours are stored together.
+        return [
+            f"{prefix} {t.transcript.contig} {t.start:x} {t.end - t.start} {t.alt} {t.pooled:d} {t.transcript.id} "
+            f"{zlib.crc32(repr((t.lo, t.hi, *t.change, t.transcript.exons[0])).encode()):x}"
+            for t in targets
+        ]
+
+    def recall(self, chunk: int, targets: Collection[Target]) -> Values:
+        """Those that are known. From a journal, all of them or none."""
+        if not (self._has_history and self._store):
+            return {}
+        found = self._store.get(keys := self._keys(chunk, targets))
+        if not self.shared and len(found) < len(set(keys)):
+            return {}
+        self.recalled += len(found)
+        return {target: found[key] for target, key in zip(targets, keys, strict=True) if key in found}
+
+    def keep(self, chunk: int, values: Mapping[Target, list[Any]]) -> None:
+        self._unsaved.update(zip(self._keys(chunk, values), values.values(), strict=True))
+        if time.monotonic() - self._saved_at >= SAVE_SECONDS:
+            self.save()
+
+    def save(self) -> None:
+        if self._unsaved:
+            self._store = self._store or ScoreStore(self._path, shared=self.shared)
+            self._store.put(self._unsaved)
+        self._unsaved, self._saved_at = {}, time.monotonic()
+
+    def close(self) -> None:
+        if self._store:
+            self._store.close()

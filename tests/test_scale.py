@@ -1,0 +1,243 @@
+"""Regions, resuming, the score cache, shards and clusters."""
+
+import gzip
+import os
+import signal
+import sqlite3
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pysam
+import pytest
+from pyarrow import parquet
+
+import splicenet
+from splicenet.scoring import memory, scorer
+from splicenet.workflows import predict_table, predict_vcf
+from tests.toy import COMMAND, ROOT, cli, read_tsv, write_vcf
+
+DEMO = ["-R", ROOT / "data/demo.fa.gz", "-A", ROOT / "data/demo.gtf"]
+
+
+@pytest.fixture
+def variants(toy):
+    return [toy.snv(contig, pos) for contig, text in toy.contigs.items() for pos in range(1, len(text), 9)]
+
+
+@pytest.fixture
+def vcf(variants, tmp_path):
+    return write_vcf(tmp_path / "in.vcf", variants)
+
+
+@pytest.fixture
+def predict(toy, vcf, tmp_path):
+    def run(name, *flags, source=vcf, status=0):
+        assert cli("predict", "-I", source, "-O", tmp_path / name, *toy.flags, "-D", 50, *flags) == status
+        return tmp_path / name
+
+    return run
+
+
+@pytest.fixture
+def batches(monkeypatch):
+    """The size of each batch that is computed. A run is interrupted at the batch `stop`, if that is set."""
+
+    class Sizes(list):
+        stop = None
+
+    sizes, submit = Sizes(), scorer.Scorer._submit
+
+    def counted(self, runs, *rest):
+        if len(sizes) == sizes.stop:
+            raise KeyboardInterrupt
+        sizes.append(sum(len(run.targets) for run in runs))
+        return submit(self, runs, *rest)
+
+    monkeypatch.setattr(scorer.Scorer, "_submit", counted)
+    return sizes
+
+
+def places(path):
+    return [(row["chrom"], int(row["pos"])) for row in read_tsv(path)]
+
+
+def test_a_region_a_gene_and_a_bed_file_narrow_the_records(predict, toy, vcf, tmp_path):
+    everything, (contig, _, exons) = places(predict("all.tsv")), toy.genes["G5"]
+    (bed := tmp_path / "a b.bed").write_text(
+        "\ufefftrack name=x\r\nchr1 9 19\r\n1\t18\t28\tname\r\n\r\n3\t99\t100\nUn\t1\t5\n"
+    )
+    pysam.tabix_compress(str(vcf), indexed := f"{vcf}.gz")
+    pysam.tabix_index(indexed, preset="vcf")
+    table = tmp_path / "all.tsv"
+    for source in (vcf, indexed, table):
+        assert places(predict("x.tsv", "--region", "chr2:10-28", source=source)) == [("2", 10), ("2", 19), ("2", 28)]
+        assert places(predict("x.tsv", "--region", "3", source=source)) == [one for one in everything if one[0] == "3"]
+        assert places(predict("x.tsv", "--bed", bed, source=source)) == [("1", 10), ("1", 19), ("1", 28), ("3", 100)]
+        assert places(predict("x.tsv", "--bed", bed, "--region", "1:15-900", source=source)) == [("1", 19), ("1", 28)]
+        expected = [one for one in everything if one[0] == contig and exons[0][0] < one[1] <= exons[-1][1]]
+        assert places(predict("x.tsv", "--gene", "g5", source=source)) == expected
+    bed.write_text("1\t5\n")
+    for flags in (["--bed", bed], ["--gene", "G99"], ["--region", "chr9"]):
+        assert not predict("y.tsv", *flags, status=1).exists()
+
+
+@pytest.mark.parametrize("name", ["x.vcf.gz", "x.tsv", "x.parquet"])
+def test_a_stopped_run_resumes_and_gives_the_same_bytes(predict, variants, vcf, tmp_path, batches, monkeypatch, name):
+    write_vcf(vcf, variants + variants[:50])
+    monkeypatch.setattr(memory, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(predict_vcf, "CHUNK", 300)
+    expected, total = predict(name).read_bytes(), len(batches)
+    (tmp_path / name).unlink()
+    batches.stop = 2 * total - 1
+    assert not predict(name, status=130).exists()
+    batches.stop = None
+    batches.clear()
+    assert predict(name).read_bytes() == expected and 0 < len(batches) < total
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in.vcf", name]
+
+
+def test_a_journal_of_other_settings_is_not_used(predict, batches, monkeypatch):
+    monkeypatch.setattr(memory, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(predict_vcf, "CHUNK", 100)
+    expected, batches.stop = predict("a.tsv").read_bytes(), len(batches) + 10
+    predict("b.tsv", "-M", 1, status=130)
+    batches.stop = None
+    assert predict("b.tsv").read_bytes() == expected
+
+
+def test_a_killed_saturate_resumes_and_leaves_nothing_behind(tmp_path):
+    command = [COMMAND, "saturate", "--region", "20:3193001-3195000", *DEMO, "--threads", "1", "-O"]
+    (folder := tmp_path / "out").mkdir()
+    with subprocess.Popen([*command, folder / "x.tsv"]) as process:
+        while not (folder / ".x.tsv.resume").exists() and process.poll() is None:
+            time.sleep(0.02)
+        time.sleep(0.3)
+        process.send_signal(signal.SIGKILL)
+    assert process.returncode == -signal.SIGKILL and not (folder / "x.tsv").exists()
+    assert b"Resumed with" in subprocess.run([*command, folder / "x.tsv"], capture_output=True, check=True).stderr
+    assert cli(*command[1:], tmp_path / "whole.tsv") == 0
+    assert (folder / "x.tsv").read_bytes() == (tmp_path / "whole.tsv").read_bytes()
+    assert os.listdir(folder) == ["x.tsv"]
+
+
+def test_the_cache_makes_shared_variants_free_and_keeps_settings_apart(predict, toy, variants, tmp_path, batches):
+    cache, expected, total = tmp_path / "cache", predict("plain.tsv").read_bytes(), sum(batches)
+    assert predict("first.tsv", "--cache", cache).read_bytes() == expected
+    batches.clear()
+    assert predict("second.tsv", "--cache", cache).read_bytes() == expected and not batches
+    other = write_vcf(tmp_path / "other.vcf", [*variants[::-7], toy.snv("1", 101)])
+    assert read_tsv(predict("other.tsv", "--cache", cache, source=other))[0] == read_tsv(tmp_path / "plain.tsv")[-1]
+    assert batches == [1]
+    (renamed := tmp_path / "renamed.gtf").write_text(toy.annotation.read_text().replace('"G0"', '"H0"'))
+    for change in ("mask=1", "distance=49", "model=pwm", f"annotation={renamed}"):
+        batches.clear()
+        predict("changed.tsv", "--cache", cache, change)
+        assert sum(batches) == total
+
+
+def test_jobs_share_a_cache(predict, toy, vcf, tmp_path, monkeypatch):
+    monkeypatch.setattr(memory, "SAVE_SECONDS", 0)
+
+    def job(number):
+        splicenet.predict(vcf, tmp_path / f"{number}.tsv", **toy.files, distance=50, cache=tmp_path / "c.db", threads=1)
+        return [float(row["score"] or -1) for row in read_tsv(tmp_path / f"{number}.tsv")]
+
+    expected = [float(row["score"] or -1) for row in read_tsv(predict("plain.tsv"))]
+    with ThreadPoolExecutor(4) as pool:
+        assert all(scores == pytest.approx(expected, abs=1.1e-4) for scores in pool.map(job, range(4)))
+
+
+@pytest.mark.parametrize("damage", ["row", "cut", "text", "foreign"])
+def test_a_damaged_cache_is_an_error_and_is_left_as_it_is(predict, tmp_path, capsys, damage):
+    predict("a.tsv", "--cache", cache := tmp_path / "c.db")
+    data = cache.read_bytes()
+    cache.write_bytes(
+        {"row": data.replace(b"ok", b"no"), "cut": data[:9000], "text": b"my notes" * 99}.get(damage, b"")
+    )
+    if damage == "foreign":
+        (other := sqlite3.connect(cache)).execute("CREATE TABLE mine (x)")
+        other.close()
+    before = cache.read_bytes()
+    assert not predict("b.tsv", "--cache", cache, status=1).exists()
+    assert "c.db" in capsys.readouterr().err.splitlines()[-1] and cache.read_bytes() == before
+
+
+@pytest.mark.parametrize("extension", [".vcf", ".vcf.gz", ".tsv", ".csv", ".parquet"])
+@pytest.mark.parametrize("kind", ["sorted", "shuffled", "table"])
+def test_merged_shards_equal_the_unsharded_output(predict, variants, vcf, tmp_path, monkeypatch, extension, kind):
+    for module in (predict_vcf, predict_table):
+        monkeypatch.setattr(module, "CHUNK", 700)
+    if kind == "shuffled":
+        write_vcf(
+            vcf,
+            [(*variants[i][:3], "N," + variants[i][3]) for i in np.random.default_rng(0).permutation(len(variants))],
+        )
+    source = predict("table.tsv") if kind == "table" else vcf
+    whole = predict(f"whole{extension}", source=source)
+    for number in (1, 2, 3):
+        predict(f"part{number}{extension}", "--shard", f"{number}/3", source=source)
+    assert (
+        cli("merge", "-I", tmp_path / f"part{{}}{extension}", "--shards", 3, "-O", merged := tmp_path / f"m{extension}")
+        == 0
+    )
+    read = parquet.read_table if extension == ".parquet" else lambda path: path.read_bytes()
+    assert read(merged) == read(whole)
+
+
+def test_shards_have_equal_work_and_not_equal_records(predict, variants, vcf, batches):
+    write_vcf(vcf, [("Un", pos, "A", "C") for pos in range(1, 2000)] + variants)
+    scored = [sum(row["status"] == "ok" for row in read_tsv(predict("x.tsv", f"shard={i}/4"))) for i in (1, 2, 3, 4)]
+    assert max(scored) < 1.6 * min(scored) and sum(batches) < 1.7 * sum(scored)
+
+
+def test_haplotypes_survive_sharding_and_more_shards_than_records(predict, toy, tmp_path):
+    flags = ["predict", "-I", ROOT / "data/demo.vcf", *DEMO, "--sample", "HG00096", "-D", 20, "--model", "pwm", "-O"]
+    assert [cli(*flags, tmp_path / f"{i}.vcf", "--shard", f"{i}/2") for i in (1, 2)] + [
+        cli(*flags, tmp_path / "w.vcf")
+    ] == [0] * 3
+    splicenet.merge_shards(tmp_path / "{}.vcf", tmp_path / "m.vcf", 2)
+    assert (tmp_path / "m.vcf").read_bytes() == (tmp_path / "w.vcf").read_bytes()
+    one = write_vcf(tmp_path / "one.vcf", toy.snvs(1))
+    assert sum(len(read_tsv(predict("x.tsv", f"shard={i}/3", source=one))) for i in (1, 2, 3)) == 1
+
+
+def test_a_merge_refuses_missing_surplus_and_mismatched_shards(predict, tmp_path):
+    predict("1.vcf", "shard=1/2"), predict("2.vcf", "shard=2/2", "mask=1")
+    for shards, status in ((1, 2), (2, 1), (3, 1)):
+        assert cli("merge", "-I", tmp_path / "{}.vcf", "--shards", shards, "-O", tmp_path / "m.vcf") == status
+    assert not (tmp_path / "m.vcf").exists()
+    predict("x.vcf", "shard=0/2", status=2)
+
+
+def test_a_cluster_run_retries_a_shard_that_dies_and_equals_predict(predict, toy, vcf, tmp_path, monkeypatch, capsys):
+    (hooks := tmp_path / "hooks").mkdir()
+    (hooks / "sitecustomize.py").write_text(
+        "import os, sys\n"
+        f"if 'submitit.core._submit' in sys.orig_argv and not os.path.exists(mark := {str(hooks / 'died')!r}):\n"
+        "    open(mark, 'w').close()\n"
+        "    os._exit(9)\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(hooks))
+    (folder := tmp_path / "a b,=é").mkdir()
+    flags = [
+        "cluster",
+        "-I",
+        vcf,
+        "-O",
+        folder / "x.vcf.gz",
+        *toy.flags,
+        "-D",
+        50,
+        "--shards",
+        2,
+        "--executor",
+        "local",
+    ]
+    assert cli(*flags) == 0
+    assert "shard 1 failed, and is submitted again" in capsys.readouterr().err
+    assert gzip.decompress((folder / "x.vcf.gz").read_bytes()) == predict("x.vcf").read_bytes()
+    assert os.listdir(folder) == ["x.vcf.gz"]
+    (folder / "x.vcf.gz").unlink(), (hooks / "died").unlink()
+    assert cli(*flags, "--retries", 0) == 1 and not (folder / "x.vcf.gz").exists()
