@@ -114,3 +114,18 @@ def test_malformed_classes_are_an_error(tmp_path, text):
     (path := tmp_path / "eq.txt").write_text(text)
     with pytest.raises(splicenet.DataError, match=r"eq\.txt"):
         splicenet.rna_quantify(path)
+
+
+def test_a_large_component_solved_in_parts_is_at_the_maximum():
+    generator = np.random.default_rng(0)
+    sizes = generator.integers(1, 6, 12_000)
+    members = np.concatenate(
+        [first + np.arange(size) for first, size in zip(generator.integers(1995, size=len(sizes)), sizes, strict=True)]
+    )
+    counts, weights = generator.geometric(0.02, len(sizes)).astype(float), generator.uniform(0.5, 1, len(members))
+    reads, of_class = (
+        Solver(Classes(counts, sizes, members, weights), 2000).solve(),
+        np.repeat(np.arange(len(sizes)), sizes),
+    )
+    slope = np.bincount(members, weights * (counts / np.bincount(of_class, reads[members] * weights))[of_class])
+    assert slope.max() < 1.01 and np.abs(reads * (slope - 1)).max() < 0.02

@@ -15,6 +15,8 @@ from isal import igzip
 from splicenet.core.encoding import Ints
 from splicenet.core.errors import DataError, UsageError
 from splicenet.io.bam_records import (
+    BLOCKS,
+    FIRST_BLOCK,
     FLAG,
     MATE_PLACE,
     MATE_UNMAPPED,
@@ -28,6 +30,9 @@ from splicenet.io.bam_records import (
 )
 from splicenet.io.files import PathLike, existing_file, unpacking
 from splicenet.io.genome import Genome
+
+OVERHANG = 500
+"""How far a read may run past the end of its contig, as it can on a circular one."""
 
 _CHUNK_BYTES = 1 << 23
 
@@ -117,10 +122,14 @@ class Alignments:
         with unpacking(self.path), self._as_bam(region) as packed, igzip.open(packed) as file:
             if start := file.read(8):
                 file.read(struct.unpack("<4xi", start)[0] + 4 + sum(9 + len(name.encode()) for name in self.lengths))
-            rest = b""
+            rest, limits = b"", np.array(list(self.lengths.values())) + OVERHANG
             while data := file.read(_CHUNK_BYTES):
                 try:
                     reads, rest = decode_records(rest + data, len(self.lengths), unique_only=unique_only)
+                    table = reads.table
+                    ends = reads.blocks[table[:, FIRST_BLOCK] + table[:, BLOCKS] - 1, 1]
+                    if (ends > limits[table[:, PLACE] >> 32]).any():
+                        raise ValueError("a read lies beyond the end of its contig")
                 except ValueError as error:
                     raise DataError(f"{self.path} is damaged: {error}. Copy it again.") from error
                 yield reads

@@ -144,6 +144,8 @@ class Annotation:
     def overlapping(self, contig: str, start: int, end: int) -> list[Transcript]:
         """The chosen transcripts that overlap `start:end`, or that an empty span lies strictly inside."""
         first = start >> _BIN
+        if first == end >> _BIN:
+            return [transcript for lo, hi, transcript in self._bins.get((contig, first), ()) if lo < end and start < hi]
         return [
             transcript
             for number in range(first, (end >> _BIN) + 1)

@@ -9,10 +9,10 @@ import numpy as np
 from splicenet.core.encoding import Doubles, Ints
 from splicenet.core.errors import DataError
 from splicenet.core.ragged import offsets, ranges
-from splicenet.io.files import PathLike, existing_file, text_input, text_lines
+from splicenet.io.files import PathLike, existing_file, text_lines
 from splicenet.io.genome import Genome
 from splicenet.io.sample_sheet import refuse_repeats
-from splicenet.io.table_reader import read_table
+from splicenet.io.table_reader import is_workbook, read_table
 
 MOST_TRANSCRIPTS = 20_000_000
 _LENGTHS, _EFFECTIVE = ("length", "len"), ("effective_length", "effectivelength", "eff_length")
@@ -85,27 +85,26 @@ def _kallisto_pair(path: Path, lines: list[str]) -> ClassFile:
 
 
 def read_classes(path: PathLike) -> ClassFile:
-    with text_input(file := existing_file(path, "class")) as stream:
-        lines = list(filter(str.strip, stream.read().splitlines()))
-    if len(lines) > 1 and all(line.strip().isdecimal() for line in lines[:2]):
+    file = existing_file(path, "class")
+    lines = [] if is_workbook(file) else list(filter(str.strip, text_lines(file)))
+    if len(lines) > 1 and all(line.strip().isdecimal() and len(line) < 12 for line in lines[:2]):
         return _salmon(file, lines)
     if file.suffix == ".ec":
         return _kallisto_pair(file, lines)
-    if len(lines) > 1 and lines[0].lower().lstrip('" #').startswith("count"):
-        return _listed(file, [line.replace(";", " ") for line in lines[1:]])
-    raise DataError(
-        f"{path} is not BAM, CRAM, salmon's eq_classes.txt, kallisto's .ec, or a table of `count` and `tx_indices`"
-    )
+    wanted = "`count` and `tx_indices`, and is not salmon's eq_classes.txt, kallisto's .ec, or named .bam or .cram"
+    table = read_table(file, lambda keys: "count" in keys and len(keys) > 1, wanted)
+    members = table.texts("tx_indices", "transcripts", "indices")
+    return _listed(file, [f"{count} {own}" for count, own in zip(table.whole_numbers("count"), members, strict=True)])
 
 
 def read_lengths(path: PathLike) -> tuple[list[str], Doubles, Doubles | None]:
     """Names, lengths and any effective lengths, from salmon's or kallisto's table, any such table, or a FASTA."""
     file = existing_file(path, "lengths")
-    if file.suffix.lower() != ".xlsx" and "".join(islice(text_lines(file), 1)).startswith(">"):
+    if not is_workbook(file) and "".join(islice(text_lines(file), 1)).startswith(">"):
         lengths = Genome(file).lengths
         return list(lengths), np.array(list(lengths.values()), float), None
     table = read_table(file, lambda keys: any(key in keys for key in _LENGTHS), "transcript names and `length`")
-    refuse_repeats(names := [row[0].strip() for row in table.rows], path, "transcript")
+    refuse_repeats(names := table.row_names("name", "target_id", "transcript", "transcript_id"), path, "transcript")
 
     def positive(keys: tuple[str, ...]) -> Doubles:
         values = np.array(table.numbers(*keys))

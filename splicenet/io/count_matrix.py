@@ -35,6 +35,18 @@ def nonzero_entries(counts: NDArray[Any], first_row: int = 0) -> Entries:
     return rows + first_row, columns, counts[rows, columns]
 
 
+def _narrowest(counts: NDArray[Any]) -> type:
+    """A type that holds these exactly."""
+    most = counts.max(initial=0)
+    return (
+        np.float64
+        if most >= 1 << 32 or (counts != np.rint(counts)).any()
+        else np.uint32
+        if most >= 1 << 16
+        else np.uint16
+    )
+
+
 @dataclass
 class CountMatrix:
     genes: list[str]
@@ -49,13 +61,13 @@ class CountMatrix:
         for rows, columns, values in parts:
             numbers = rows // step
             order = np.argsort(numbers.astype(np.min_scalar_type(numbers.max(initial=0))), kind="stable")
-            order, kind = order[values[order] != 0], np.float32 if values.max(initial=0) <= 1 << 24 else np.float64
+            order, kind = order[values[order] != 0], _narrowest(values)
             runs = Runs(numbers[order])
             for number, start, size in zip(runs.keys.tolist(), runs.starts, runs.sizes, strict=True):
                 own = order[start : start + size]
                 piece = (rows[own] - number * step).astype(np.uint16), columns[own].astype(np.int32)
                 pieces.setdefault(number, []).append((*piece, values[own].astype(kind)))
-        empty = [(np.zeros(0, np.uint16), np.zeros(0, np.int32), np.zeros(0, np.float32))]
+        empty = [(np.zeros(0, np.uint16), np.zeros(0, np.int32), np.zeros(0, np.uint16))]
         blocks = [
             Block(min(step, len(genes) - first), *map(np.concatenate, zip(*pieces.pop(i, empty), strict=True)))
             for i, first in enumerate(range(0, len(genes), step))

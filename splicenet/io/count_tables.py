@@ -8,10 +8,12 @@ from operator import itemgetter
 import numpy as np
 
 from splicenet.core.encoding import Doubles, Flags
+from splicenet.core.errors import DataError
 from splicenet.io.files import PathLike
 from splicenet.io.sample_sheet import refuse_repeats, some
 from splicenet.io.table_reader import Table, column_key, table_batches
 
+GENE_COLUMNS = ("gene_id", "geneid")
 MOST_COUNT = 1e12
 
 _DESCRIPTIONS = {
@@ -45,18 +47,32 @@ def count_columns(table: Table, columns: Sequence[int], *, fractional: bool = Fa
     return values
 
 
+def _sample_columns(table: Table, expected: Collection[str]) -> list[int]:
+    """Those expected, and any other that holds numbers and is not a known description: it may be a forgotten sample."""
+    names = table.name_column(*GENE_COLUMNS)
+    return [
+        i
+        for i, key in enumerate(map(column_key, table.columns))
+        if i != names
+        and (
+            key in expected
+            or (key and key not in _DESCRIPTIONS and any(row[i].strip().isdecimal() for row in table.rows))
+        )
+    ]
+
+
 def count_batches(
     path: PathLike, expected: Collection[str], *, fractional: bool = False
 ) -> Iterator[tuple[Table, list[str], Doubles]]:
     """Parts of a table, with its samples and their counts. The header is the row that names an `expected` sample."""
-    keys, names = set(map(column_key, expected)), set(expected)
+    keys = set(map(column_key, expected))
     wanted = f"the sheet's samples ({some(list(expected))})"
     columns: list[int] = []
     for table in table_batches(
-        path, lambda found: len(found) > 1 and not keys.isdisjoint(found), wanted, row_names=True
+        path, lambda found: len(found) > 1 and not keys.isdisjoint(found), wanted, short_header=True
     ):
-        columns = columns or [
-            i for i, name in enumerate(table.columns) if i and (name in names or column_key(name) not in _DESCRIPTIONS)
-        ]
+        columns = columns or _sample_columns(table, keys)
+        if not columns:
+            raise DataError(f"{path} has no column of counts beside its first, which must name the rows")
         refuse_repeats(samples := [table.columns[i] for i in columns], path, "sample")
-        yield table, samples, count_columns(table, columns or [0], fractional=fractional)
+        yield table, samples, count_columns(table, columns, fractional=fractional)

@@ -10,7 +10,7 @@ import numpy as np
 
 from splicenet.core.errors import DataError
 from splicenet.io.count_matrix import CountMatrix, Entries, nonzero_entries
-from splicenet.io.count_tables import count_batches, not_counts
+from splicenet.io.count_tables import GENE_COLUMNS, count_batches, not_counts
 from splicenet.io.files import PathLike, existing_file, text_lines, unpacking
 from splicenet.io.sample_sheet import refuse_repeats
 from splicenet.io.table_reader import Table
@@ -28,10 +28,7 @@ def _from_table(path: PathLike, expected: Collection[str], fractional: bool) -> 
 
     def parts() -> Iterator[Entries]:
         for table, _, counts in chain([first], batches):
-            column = table.find("gene_id", "geneid") or 0
-            names = [row[column].strip() for row in table.rows]
-            if "" in names:
-                raise table.error(names.index(""), table.columns[column] or "the first column", "", "a gene's name")
+            names = table.row_names(*GENE_COLUMNS)
             real = [i for i, name in enumerate(names) if not name.startswith(_SUMMARIES)]
             yield nonzero_entries(counts[real], len(genes))
             genes.extend(names[i] for i in real)

@@ -12,6 +12,8 @@ from splicenet.core.errors import DataError
 from splicenet.core.transcript import Span, Transcript, merge_spans
 from splicenet.io.files import text_lines
 
+MAX_POSITION = 10_000_000_000
+
 Lines = Iterable[tuple[int, str]]
 
 _GTF_ATTRIBUTE = re.compile(r'(\w+) +(?:"([^"]*)"|([^;\s]+))')
@@ -93,8 +95,10 @@ def _read_features(path: Path, lines: Lines) -> Iterator[Transcript]:
             if match := match or _GFF_ID.search(attributes):
                 parents.setdefault(match[1], attributes)
             continue
-        if not 0 <= start < end:
-            raise DataError(f"{path}, line {number}: {kind} {first}-{last} must have 1 <= start <= end")
+        if not 0 <= start < end <= MAX_POSITION:
+            raise DataError(
+                f"{path}, line {number}: {kind} {first}-{last} must have 1 <= start <= end <= {MAX_POSITION:,}"
+            )
         if not (match := match or _GFF_PARENT.search(attributes)):
             raise DataError(f"{path}, line {number}: this {kind} has no transcript_id (GTF) or Parent (GFF3)")
         for key in match[1].split(","):

@@ -4,6 +4,7 @@ import logging
 import re
 import tempfile
 import weakref
+from contextlib import suppress
 from functools import cache, lru_cache, partial
 from itertools import groupby
 from pathlib import Path
@@ -137,10 +138,12 @@ class Genome:
         lo, hi = max(start, 0), min(end, self.lengths[contig])
         if lo >= hi:
             return "N" * (end - start)
-        text: str = self._file.from_file(contig, lo + 1, hi)
+        text = ""
+        with suppress(UnicodeDecodeError):
+            text = self._file.from_file(contig, lo + 1, hi)
         if len(text) != hi - lo or " " in text or ">" in text:
             raise DataError(
-                f"{self.path} does not fit its index at {contig}:{lo + 1}. It is cut short, has spaces among its "
+                f"{self.path} does not fit its index at {contig}:{lo + 1}. It is cut short, has stray text among its "
                 "bases, or needs `samtools faidx` again."
             )
         return "N" * (lo - start) + text + "N" * (end - hi)

@@ -13,7 +13,7 @@ from splicenet.io.table_reader import column_key, read_table
 Counts = dict[Interval, int]
 """Reads for each intron. An unknown strand is `.`."""
 
-_STAR_LINE = re.compile(r"(\S+)\t(\d+)\t(\d+)\t([012])\t\d+\t\d+\t(\d+)\t\d+\t\d+\s*")
+_STAR_LINE = re.compile(r"(\S+)\t(\d{1,12})\t(\d{1,12})\t([012])\t\d+\t\d+\t(\d{1,12})\t\d+\t\d+\s*")
 _POSITION = ("chrom", "start", "end", "strand")
 
 

@@ -21,19 +21,20 @@ def refuse_repeats(names: Sequence[str], source: object, what: str) -> None:
 
 
 def sample_names(sheet: Table) -> list[str]:
-    return [row[0].strip() for row in sheet.rows]
+    return sheet.row_names()
 
 
 def read_sheet(path: PathLike, column: str) -> Table:
     """A sheet that has this column."""
     sheet = read_table(
-        path, lambda keys: column_key(column) in keys and len(keys) > 1, f"sample names and {column!r}", row_names=True
+        path,
+        lambda keys: column_key(column) in keys and len(keys) > 1,
+        f"sample names and {column!r}",
+        short_header=True,
     )
     if not (names := sample_names(sheet)):
         raise DataError(f"{path} lists no samples")
-    if "" in names:
-        raise sheet.error(names.index(""), "the first column", "", "a sample's name")
-    refuse_repeats(names, path, "sample")
+    refuse_repeats(names, f"the first column of {path}", "sample")
     return sheet
 
 
@@ -52,7 +53,11 @@ def select_rows(sheet: Table, rows: Sequence[int]) -> Table:
 
 def in_order_of(sheet: Table, samples: Sequence[str], source: object) -> Table:
     """The sheet's rows for these samples, which must be the very ones that it lists."""
-    rows, counted = {name: row for row, name in enumerate(sample_names(sheet))}, set(samples)
+    rows = {name: row for row, name in enumerate(sample_names(sheet))}
+    if not rows.keys() >= set(samples) and len(loose := {column_key(name): name for name in rows}) == len(rows):
+        # The names of a header may differ from the sheet's in case and spacing.
+        refuse_repeats(samples := [loose.get(column_key(name), name) for name in samples], source, "sample")
+    counted = set(samples)
     if missing := [name for name in samples if name not in rows]:
         raise DataError(
             f"{sheet.name} has no row for {some(missing)} of {source}. Add each sample to its first column; "

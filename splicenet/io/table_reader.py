@@ -13,6 +13,9 @@ from pathlib import Path
 from splicenet.core.errors import DataError
 from splicenet.io.files import PathLike, existing_file, text_lines
 
+_TOTALS = {"total", "totals", "grand total"}
+"""A row that begins so is a spreadsheet's sum of the others."""
+
 _TITLE_ROWS = 50
 _LARGEST_WORKBOOK = 1 << 30
 _MISSING = {"", ".", "na", "n/a", "nan", "#n/a", "null", "none", "-"}
@@ -55,6 +58,19 @@ class Table:
         if (index := self.find(*names)) is None:
             raise DataError(f"{self.name} has no column {names[0]!r}. It has {', '.join(self.columns)}.")
         return [row[index].strip() for row in self.rows]
+
+    def name_column(self, *names: str) -> int:
+        """The first of these columns that the table has, or else its first that is not blank."""
+        if (index := self.find(*names)) is not None:
+            return index
+        return next((i for i, name in enumerate(self.columns) if name or any(row[i].strip() for row in self.rows)), 0)
+
+    def row_names(self, *names: str) -> list[str]:
+        """The texts of `name_column`, none of which may be empty."""
+        index = self.name_column(*names)
+        if "" in (texts := [row[index].strip() for row in self.rows]):
+            raise self.error(texts.index(""), self.columns[index] or "the first column", "", "a name")
+        return texts
 
     def texts_or_blank(self, *names: str) -> list[str]:
         return [""] * len(self.rows) if self.find(*names) is None else self.texts(*names)
@@ -123,7 +139,7 @@ def sheets(path: Path) -> Iterator[tuple[str, Rows]]:
         book.close()
 
 
-def _batches(name: str, rows: Rows, is_header: IsHeader, *, size: float, row_names: bool) -> Iterator[Table]:
+def _batches(name: str, rows: Rows, is_header: IsHeader, *, size: float, short_header: bool) -> Iterator[Table]:
     """Nothing if there is no header. Otherwise at least one table, each of about `size` cells."""
     header = next((cells for _, cells in islice(rows, _TITLE_ROWS) if is_header({*map(column_key, cells)})), None)
     if header is None:
@@ -134,9 +150,11 @@ def _batches(name: str, rows: Rows, is_header: IsHeader, *, size: float, row_nam
     for number, cells in rows:
         if not any(map(str.strip, cells)) or cells == header or (cells[0].startswith("#") and not any(cells[1:])):
             continue
-        if row_names and len(cells) == len(header) + 1 and cells[-1].strip():
+        if next(filter(None, cells)).strip().lower() in _TOTALS and table.rows:
+            continue
+        if short_header and len(cells) == len(header) + 1 and cells[-1].strip():
             table.columns.insert(0, "")
-        row_names, width = False, len(table.columns)
+        short_header, width = False, len(table.columns)
         if len(cells) != width:
             if "".join(cells[width:]).strip():
                 raise DataError(f"{name}, line {number} has {len(cells)} cells and the header has {width}")
@@ -166,7 +184,7 @@ def _delimiter(path: Path, is_header: IsHeader) -> str | None:
 
 
 def _each_table(
-    path: PathLike, is_header: IsHeader, wanted: str, *, size: float = math.inf, row_names: bool = False
+    path: PathLike, is_header: IsHeader, wanted: str, *, size: float = math.inf, short_header: bool = False
 ) -> Iterator[tuple[str, Table]]:
     file, table = existing_file(path, "table"), None
     sources: Iterable[tuple[str, Rows]] = []
@@ -176,7 +194,7 @@ def _each_table(
         sources = [("", _delimited(file, delimiter))]
     for title, rows in sources:
         name = f"{file}, sheet {title}" if title else str(file)
-        for table in _batches(name, rows, is_header, size=size, row_names=row_names):
+        for table in _batches(name, rows, is_header, size=size, short_header=short_header):
             yield title, table
     if table is None:
         raise DataError(f"{file} has no header row with {wanted}")
@@ -191,14 +209,14 @@ def read_tables(path: PathLike, is_header: IsHeader, wanted: str) -> dict[str, T
 
 
 def table_batches(
-    path: PathLike, is_header: IsHeader, wanted: str, *, size: float = 500_000, row_names: bool = False
+    path: PathLike, is_header: IsHeader, wanted: str, *, size: float = 500_000, short_header: bool = False
 ) -> Iterator[Table]:
     """A file's one table, in parts of about `size` cells.
 
-    With `row_names` the header may lack its first cell, as R's `write.table` leaves it.
+    With `short_header` the header may lack its first cell, as R's `write.table` leaves it.
     """
     first = None
-    for title, table in _each_table(path, is_header, wanted, size=size, row_names=row_names):
+    for title, table in _each_table(path, is_header, wanted, size=size, short_header=short_header):
         if title != (first := first or title):
             raise DataError(
                 f"{path} has several sheets with {wanted} ({first}, {title}). Save the one to use by itself."
@@ -206,6 +224,6 @@ def table_batches(
         yield table
 
 
-def read_table(path: PathLike, is_header: IsHeader, wanted: str, *, row_names: bool = False) -> Table:
-    [table] = table_batches(path, is_header, wanted, size=math.inf, row_names=row_names)
+def read_table(path: PathLike, is_header: IsHeader, wanted: str, *, short_header: bool = False) -> Table:
+    [table] = table_batches(path, is_header, wanted, size=math.inf, short_header=short_header)
     return table

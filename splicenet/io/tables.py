@@ -5,8 +5,8 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import partial
-from itertools import islice
+from functools import lru_cache, partial
+from itertools import compress, islice
 from typing import Any, get_args
 
 from splicenet.io.files import PathLike, is_gzip_name, output_stream
@@ -16,6 +16,7 @@ WriteRows = Callable[[Sequence[Row]], None]
 Columns = Mapping[str, type]
 """Each column's name and type: `str`, `int` or `float`. A value of None is missing."""
 
+_HEAD = 8
 _FORMULA = re.compile(r"[=@]|[-+](?![\d.,]*([eE][-+]?\d+)?%?$)")
 _NEEDS_QUOTES = re.compile(r'[\t\n\r"]')
 
@@ -27,8 +28,6 @@ def column_types(row: type) -> dict[str, type]:
 
 def cell_text(text: str, separator: str = "\t") -> str:
     """Text that a spreadsheet or TSV reader takes as one cell of text, and never as a formula."""
-    if text.isalnum():
-        return text
     if _FORMULA.match(text):
         text = "'" + text
     return '"' + text.replace('"', '""') + '"' if separator in text or _NEEDS_QUOTES.search(text) else text
@@ -39,19 +38,21 @@ def row_formatter(
 ) -> Callable[[Row], str]:
     """A fast way to join rows. It keeps one template for each pattern of missing values."""
     kinds = list(types)
-    texts = [i for i, kind in enumerate(kinds) if kind is str]
-    templates: dict[tuple[type, ...], str] = {}
+    forms: dict[tuple[type, ...], tuple[str, list[bool], list[int]]] = {}
+    # An allele without a score has nothing after its first columns, which is quicker to see than its pattern.
+    blank = (None,) * (len(kinds) - _HEAD)
+
+    def form(row: Row) -> tuple[str, list[bool], list[int]]:
+        present = [value is not None for value in row]
+        cells = [(float_format if kind is float else "%s") * there for kind, there in zip(kinds, present, strict=True)]
+        return separator.join(cells), present, [i for i, kind in enumerate(compress(kinds, present)) if kind is str]
 
     def format_row(row: Row) -> str:
-        pattern = tuple(map(type, row))
-        if (template := templates.get(pattern)) is None:
-            template = templates[pattern] = separator.join(
-                "%.0s" if value is None else float_format if kind is float else "%s"
-                for kind, value in zip(kinds, row, strict=True)
-            )
-        values = list(row)
+        pattern = tuple(map(type, row[:_HEAD] if row[_HEAD:] == blank else row))
+        template, present, texts = forms.get(pattern) or forms.setdefault(pattern, form(row))
+        values = list(compress(row[: len(pattern)], present))
         for i in texts:
-            if values[i]:
+            if not values[i].isalnum():
                 values[i] = escape(values[i])
         return template % tuple(values)
 
@@ -72,7 +73,7 @@ def text_output(path: PathLike) -> Iterator[Any]:
 def _text_writer(path: PathLike, columns: Columns, float_format: str) -> Iterator[WriteRows]:
 
     separator = "," if str(path).lower().endswith(".csv") else "\t"
-    escape = partial(cell_text, separator=separator)
+    escape = lru_cache(maxsize=4096)(partial(cell_text, separator=separator))
     format_row = row_formatter(columns.values(), separator=separator, escape=escape, float_format=float_format)
     with text_output(path) as file:
 

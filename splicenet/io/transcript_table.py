@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splicenet import __version__
+from splicenet.core.errors import DataError
 from splicenet.core.garbage import rare_collections
 from splicenet.core.transcript import Transcript, genes, preference
 from splicenet.io.files import cache_entry, file_digest, fingerprint, output_stream
-from splicenet.io.gene_formats import read_transcripts
+from splicenet.io.gene_formats import MAX_POSITION, read_transcripts
 
+MAX_TRANSCRIPT = 100_000_000
 _CACHED_FROM = 500_000
 """Smaller files are read about as fast as their cache."""
 
@@ -23,6 +25,11 @@ _NAMES = ("id", "gene", "gene_id", "contig", "strand")
 
 def _columns(path: Path) -> dict[str, NDArray[Any]]:
     transcripts = read_transcripts(path)
+    for t in (t for t in transcripts if t.exons[-1][1] > min(t.exons[0][0] + MAX_TRANSCRIPT, MAX_POSITION)):
+        raise DataError(
+            f"{path}: {t.id} spans {t.exons[0][0] + 1}-{t.exons[-1][1]}. The limits are {MAX_TRANSCRIPT:,} bases "
+            f"for a transcript and {MAX_POSITION:,} for a position."
+        )
     preferred = {min(gene, key=preference) if len(gene) > 1 else gene[0] for gene in genes(transcripts)}
     numbers = [(len(t.exons), *(t.cds or (0, 0)), t.rank, t.detailed, t in preferred) for t in transcripts]
     return {

@@ -6,7 +6,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import cache
+from functools import cache, lru_cache
 
 from splicenet.core.errors import DataError
 from splicenet.io.bgzf import BGZF_END, bgzf_writer
@@ -23,9 +23,10 @@ def _percent(match: re.Match[str]) -> str:
     return "".join(f"%{byte:02X}" for byte in match[0].encode())
 
 
+@lru_cache(maxsize=4096)
 def info_text(text: str) -> str:
     """Percent-encode what would end a field, an entry or a tag in INFO."""
-    return text if text.isalnum() else _RESERVED.sub(_percent, text)
+    return _RESERVED.sub(_percent, text)
 
 
 def header_line(key: str, fields: Mapping[str, object]) -> str:

@@ -47,7 +47,7 @@ def _read_bins(path: PathLike, expected: Collection[str], fractional: bool) -> C
             genes += _gene_names(table)
             bins += table.texts("bin_id")
         else:
-            names = [row[0].replace('"', "").strip().rpartition(":") for row in table.rows]
+            names = [name.replace('"', "").rpartition(":") for name in table.row_names()]
             real = [i for i, name in enumerate(names) if not "".join(name).startswith("_")]
             if not all(names[i][0] for i in real):
                 raise DataError(f"{path} needs the columns gene_id and bin_id, or gene:bin in its first one")
@@ -214,7 +214,7 @@ def read_counts(path: PathLike, expected: Collection[str], *, fractional: bool =
             or (len(keys) > 1 and not samples.isdisjoint(keys))
         )
 
-    keys = set(map(column_key, next(table_batches(path, is_header, wanted, size=1, row_names=True)).columns))
+    keys = set(map(column_key, next(table_batches(path, is_header, wanted, size=1, short_header=True)).columns))
     if _is_rmats(keys):
         return _read_rmats([Path(path)])
     if "inclusion_length" in keys:

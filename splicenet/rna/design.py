@@ -1,6 +1,7 @@
 """`Design`: which samples are compared, and what is adjusted for."""
 
 import logging
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -54,7 +55,8 @@ def column_name(covariate: str) -> str:
 
 
 def filled(sheet: Table, column: str) -> list[str]:
-    texts = sheet.texts(column)
+    """A column of labels, none of them missing."""
+    texts = [unicodedata.normalize("NFC", text) for text in sheet.texts(column)]
     for row in (row for row, text in enumerate(texts) if text.lower() in ("", "na", "nan", "#n/a")):
         raise sheet.error(row, column, texts[row], f"given for {sample_names(sheet)[row]}")
     return texts
@@ -88,6 +90,11 @@ def chosen_levels(sheet: Table, group: str, contrast: Sequence[str] | None) -> t
     """The groups to compare, reference first, and the rows of their samples. `contrast` has the reference last."""
     labels = filled(sheet, group)
     present = sorted(set(labels))
+    spellings = {label.lower(): label for label in present}
+    if alike := [(label, spellings[label.lower()]) for label in present if label != spellings[label.lower()]]:
+        raise DataError(
+            f"{sheet.name}: {group} has both {alike[0][0]!r} and {alike[0][1]!r}. Spell them alike, or more apart."
+        )
     if contrast and (len(set(contrast)) != 2 or len(contrast) != 2):
         raise UsageError("--contrast must name two groups, the reference last, as in treated,control")
     if missing := [level for level in contrast or () if level not in present]:
@@ -101,7 +108,7 @@ def chosen_levels(sheet: Table, group: str, contrast: Sequence[str] | None) -> t
 def build_design(sheet: Table, group: str, levels: list[str], covariates: Sequence[str]) -> Design:
     """Every row of the sheet is in one of the groups."""
     numbers = {level: i for i, level in enumerate(levels)}
-    which = np.array([numbers[label] for label in sheet.texts(group)])
+    which = np.array([numbers[label] for label in filled(sheet, group)])
     for level in np.flatnonzero(np.bincount(which, minlength=len(levels)) < 2)[:1]:
         raise DataError(
             f"{sheet.name}: the group {levels[level]!r} has no replicates, so its variation is unknown. "

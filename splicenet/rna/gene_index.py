@@ -11,7 +11,7 @@ import numpy as np
 from splicenet.core.encoding import Ints
 from splicenet.core.errors import DataError
 from splicenet.core.ragged import Runs, offsets, ranges
-from splicenet.io.alignments import Alignments
+from splicenet.io.alignments import OVERHANG, Alignments
 from splicenet.io.contigs import plain_name
 from splicenet.io.files import PathLike, existing_file
 from splicenet.io.transcript_table import read_transcript_table
@@ -76,7 +76,7 @@ class Axis:
                 raise DataError(f"{source} has a gene beyond the end of {own}. It is for another build than the reads.")
             lengths[own] = max(lengths[own], end)
         self.names = np.array(list(lengths), dtype=object)
-        self._bounds = _pointers(np.array(list(lengths.values())) + 1000)
+        self._bounds = _pointers(np.array(list(lengths.values())) + 2 * OVERHANG)
         self._starts = dict(zip(lengths, self._bounds.tolist(), strict=False))
         self.strand_length = int(self._bounds[-1])
         if self.strand_length > MOST_BASES:

@@ -22,7 +22,7 @@ _WORDS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no"
 def read_truth(path: PathLike, genes: Sequence[str]) -> tuple[Flags, Flags]:
     """Which of these genes the file knows, and which of them it says change."""
     table = read_table(path, lambda keys: len(keys) > 1 and any(key in keys for key in _COLUMNS), "genes and `de`")
-    refuse_repeats(names := [row[0].strip() for row in table.rows], path, "gene")
+    refuse_repeats(names := table.row_names("gene_id", "gene"), path, "gene")
     truth = {}
     for row, text in enumerate(table.texts(*_COLUMNS)):
         if (word := text.lower().removesuffix(".0")) not in _WORDS:

@@ -27,6 +27,8 @@ class NativeInfo:
         return [*self.declarations(), header_line("SpliceNetRun", {"ID": self.tags[0], **provenance})]
 
     def text(self, effects: Sequence[Effect]) -> str:
+        if len(effects) == 1:
+            return "SpliceNet=" + self._entry(effects[0][3:])
         return "SpliceNet=" + ",".join([self._entry(effect[3:]) for effect in effects])
 
 

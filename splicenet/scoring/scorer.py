@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -14,7 +14,7 @@ from splicenet.engine.predictor import Predictor
 from splicenet.io.annotation import Annotation
 from splicenet.io.files import fingerprint
 from splicenet.io.genome import Genome
-from splicenet.io.hgvs import NameResolver, Unplaced
+from splicenet.io.hgvs import NameResolver
 from splicenet.scoring.deltas import Deltas, largest_deltas
 from splicenet.scoring.effect import Effect
 from splicenet.scoring.memory import Memory
@@ -26,10 +26,16 @@ from splicenet.scoring.windows import Run, group_runs, make_batch
 CHUNK = 16_384
 """Alleles that are sorted and planned together. Unsorted input shares work only within a chunk."""
 
-_NO_SCORES = [None] * (len(Effect._field_defaults) - 1)
+_effect = partial(tuple.__new__, Effect)
 
 Payload = TypeVar("Payload")
 Progress = Callable[[int], object]
+
+
+@lru_cache(maxsize=64)
+def _unscored(status: str, note: str | None) -> tuple[Any, ...]:
+    """The fields of an `Effect` from `gene` on."""
+    return Effect(None, None, None, None, None, None, None, status, note=note)[4:]
 
 
 def _no_progress(alleles: int) -> None:
@@ -65,14 +71,13 @@ class _Chunk(Generic[Payload]):
     batches: int = 0
 
     def effects(self) -> list[list[Effect]]:
-        results, values, make = [], self.values, Effect._make
+        results, values = [], self.values
         for query, found in zip(self.queries, self.found, strict=True):
-            variant = (query if isinstance(query, Variant) else query.variant) or (None, None, None, None)
+            variant = query if isinstance(query, Variant) else query.variant or (None, None, None, None)
             if not isinstance(found, str):
-                results.append([make([*variant, *values[target]]) for target in found])
+                results.append([_effect([*variant, *values[target]]) for target in found])
             else:
-                note = query.note if isinstance(query, Unplaced) else None
-                results.append([make([*variant, None, None, None, found, *_NO_SCORES, note])])
+                results.append([_effect(variant + _unscored(found, getattr(query, "note", None)))])
         return results
 
 

@@ -15,6 +15,7 @@ from splicenet.scoring import effect
 Query = Variant | Placed | Unplaced
 
 _FEWEST_MISMATCHES = 5
+_BASES = frozenset("ACGT")
 
 
 class Target(NamedTuple):
@@ -94,16 +95,20 @@ class Targets:
 
     def find(self, variant: Variant, named: Transcript | None = None) -> list[Target] | str:
         """The targets, or a status. A `named` transcript is scored first, and in place of its gene's chosen ones."""
-        contig = self._genome.resolve(variant.chrom.strip())
+        chrom, position, ref, alt = variant
+        contig, start = self._genome.resolve(chrom.strip()), position - 1
         if contig is None:
             return effect.UNKNOWN_CONTIG
-        ref, alt, start = variant.ref.strip().upper(), variant.alt.strip().upper(), variant.pos - 1
-        if len(ref) > MAX_ALLELE or len(alt) > MAX_ALLELE:
-            return effect.TOO_LONG
-        if not ref or not alt or (ref + alt).strip("ACGT"):
-            return effect.UNSUPPORTED_ALLELE
+        if not (plain_snv := ref in _BASES and alt in _BASES):
+            ref, alt = ref.strip().upper(), alt.strip().upper()
+            if len(ref) > MAX_ALLELE or len(alt) > MAX_ALLELE:
+                return effect.TOO_LONG
+            if not ref or not alt or (ref + alt).strip("ACGT"):
+                return effect.UNSUPPORTED_ALLELE
         if not self._matches_reference(contig, start, ref):
             return effect.REF_MISMATCH
+        if plain_snv and not named and not self._annotation.overlapping(contig, start, position):
+            return effect.NO_GENE
         change = normalise(start, ref, alt, self._genome.reader(contig))
         if change.slide > MAX_ALLELE:
             return effect.TOO_LONG

@@ -124,9 +124,7 @@ def rna_quantify(input: PathLike, output: PathLike | None = None, **settings: An
     traced, solver = _traced(s, problem.names) if s.trace else None, Solver(problem.classes, len(problem.names))
     reads = solver.solve()
     if solver.unfinished:
-        log.warning(
-            "Warning: %d sets of transcripts that share reads had not converged at the limit", solver.unfinished
-        )
+        log.warning("Warning: %d transcripts had not converged at the limit", solver.unfinished)
 
     def tpm(counts: Doubles) -> Doubles:
         return np.asarray(1e6 * (rates := counts / problem.effective) / rates.sum(axis=-1, keepdims=True))
