@@ -9,6 +9,7 @@ import pytest
 import splicenet
 from tests.toy import ROOT, read_tsv
 
+STORED = ROOT / "tests/stored/v1/counts"
 DEMO = ["-I", ROOT / "data/demo.vcf", "-R", ROOT / "data/demo.fa.gz", "-A", ROOT / "data/demo.gtf"]
 
 
@@ -37,11 +38,22 @@ def test_an_installed_copy_scores_the_demo_and_finds_its_settings(tmp_path, sour
 
 @pytest.mark.parametrize(
     ("command", "heavy"),
-    [(["--help"], "numpy hydra"), (["predict", *DEMO, "-O", "-", "--device", "cpu"], "torch hydra matplotlib")],
+    [
+        (["--help"], "numpy hydra"),
+        (["predict", *DEMO, "-O", "-", "--device", "cpu"], "torch hydra matplotlib"),
+        (
+            ["rna", "splicing", "-I", STORED, "--samples", STORED / "samples.tsv", "--group", "group", "-O", "out"],
+            "torch hydra matplotlib",
+        ),
+    ],
 )
-def test_commands_import_only_what_they_need(command, heavy):
+def test_commands_import_only_what_they_need(command, heavy, tmp_path):
     result = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "splicenet", *command], capture_output=True, text=True, check=True
+        [sys.executable, "-X", "importtime", "-m", "splicenet", *command],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        check=True,
     )
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "yaml" in imported

@@ -1,6 +1,7 @@
 """Reads drawn from transcripts, written as a sorted and indexed BAM of their true alignments."""
 
 import struct
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from types import SimpleNamespace
@@ -27,6 +28,9 @@ from splicenet.io.bam_records import (
 from splicenet.io.bgzf import bgzf_writer
 from splicenet.io.files import output_stream, staged
 from splicenet.io.genome import Genome
+
+_SAMTOOLS = threading.Lock()
+"""Its commands share global state."""
 
 _BATCH = 100_000
 _PAIR_FLAGS = (0x1 | 0x2 | 0x20, 0x1 | 0x2 | REVERSE)
@@ -91,6 +95,7 @@ class Sequencer:
                     write(encode_records(self._aligned(table, own), span[fragment] * (1 - 2 * side) * s.paired, bases))
             if not scratch:
                 kind = "csi" if max(self._contigs.values()) >= 1 << 29 else "bai"
-                pysam.index(f"--{kind}", str(draft))
+                with _SAMTOOLS:
+                    pysam.index(f"--{kind}", str(draft))
                 with output_stream(f"{path}.{kind}") as index:
                     index.write(Path(f"{draft}.{kind}").read_bytes())

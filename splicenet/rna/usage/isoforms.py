@@ -44,6 +44,8 @@ def cuffdiff(counts: Counts, design: Design, *, generator: np.random.Generator) 
     rows = (genes.spread(genes.sizes) > 1) & np.all(
         [totals[:, own].mean(axis=1) >= _LEAST_READS for own in groups], axis=0
     )
+    if not rows.any():
+        return Result(with_q(np.full(len(counts.genes), np.nan)), {})
     gene, reads, lengths, genes = isoforms.gene[rows], reads[rows], lengths[rows], Runs(isoforms.gene[rows])
     abundance = reads[..., 0] / lengths / (reads[..., 0].sum(axis=0) + 1e-9)
     first, second = (shares(abundance[:, own].mean(axis=1), genes) for own in groups)

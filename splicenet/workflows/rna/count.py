@@ -17,7 +17,8 @@ from splicenet.io.genome import Genome
 from splicenet.io.sample_sheet import alignment_paths, read_sheet, refuse_repeats, sample_names
 from splicenet.io.table_reader import column_key
 from splicenet.io.tables import write_columns
-from splicenet.rna.count_files import STORE, write_events, write_store
+from splicenet.rna.count_files import write_events
+from splicenet.rna.count_store import STORE, write_store
 from splicenet.rna.counting import SampleCounts, count_sample
 from splicenet.rna.counts import Counts
 from splicenet.rna.experiment import join_samples

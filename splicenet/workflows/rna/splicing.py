@@ -15,7 +15,8 @@ from splicenet.io.files import PathLike
 from splicenet.io.sample_sheet import in_order_of, read_sheet, sample_names, select_rows
 from splicenet.io.table_reader import Table
 from splicenet.io.tables import write_columns
-from splicenet.rna.count_files import STORE, read_counts
+from splicenet.rna.count_files import read_counts
+from splicenet.rna.count_store import STORE
 from splicenet.rna.counts import Columns, Counts
 from splicenet.rna.design import Design, build_design, chosen_levels
 from splicenet.rna.usage.methods import run_method
@@ -102,10 +103,9 @@ def rna_splicing(input: PathLike, output: PathLike | None = None, **settings: An
     if not (tested := int((~np.isnan(result.genes["p"])).sum())):
         raise DataError(f"{counts.source} has no gene with the reads and the alternatives that {s.method} needs")
     tables = _tables(counts, design, result)
-    for name in _TABLES if place else ():
-        assert place
-        if name in tables:
-            write_columns(place(f"{name}.tsv"), tables[name])
+    if place:
+        for name, table in tables.items():
+            write_columns(place(f"{name}.tsv"), table)
     called = int((result.genes["q"] <= 0.05).sum())
     log.info("%s", f"{s.method}, {design.contrast}: {called:,} of {tested:,} tested genes have q <= 0.05")
     return tables
