@@ -10,7 +10,8 @@ from splicenet.core.encoding import decode, encode
 from splicenet.exons.candidates import TYPES
 from splicenet.exons.coding import Frames
 from splicenet.exons.signals import SIGNALS
-from splicenet.stats.combination import benjamini_yekutieli, combine
+from splicenet.stats.combination import combine
+from splicenet.stats.fdr import benjamini_yekutieli
 from splicenet.workflows.exons import load_components
 from tests.toy import ROOT, Toy, cli, random_dna, random_model, read_tsv, reverse_complement
 

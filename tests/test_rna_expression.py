@@ -9,9 +9,10 @@ from scipy import io, optimize, sparse, stats
 
 import splicenet
 from splicenet.io import count_matrix, expression_files
-from splicenet.stats.combination import adjust, simes_by_group
+from splicenet.stats.combination import simes_by_group
 from splicenet.stats.count_models import COUNT_MODELS, NegativeBinomial, PoissonBeta, ZeroInflated
 from splicenet.stats.empirical_bayes import moderate
+from splicenet.stats.fdr import adjust
 from splicenet.stats.glm import fit_glm
 from tests.rna_toy import column, write_rows
 from tests.toy import cli, read_tsv

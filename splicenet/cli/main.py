@@ -1,6 +1,7 @@
 """The entry point: logging, dispatch, and one place where errors become messages and exit codes."""
 
 import argparse
+import gc
 import json
 import logging
 import os
@@ -81,7 +82,10 @@ def run(*command: str) -> NoReturn:
     # Our own threads are the parallelism. NumPy's BLAS pool beside them only spins, and ignores --threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Searching imported modules for cycles, as they load and again at exit, takes a tenth of a short command's time.
+    gc.set_threshold(100_000)
     status = main([*command, *sys.argv[1:]])
+    gc.freeze()
     if status:
         # Python flushes standard output as it exits, which would fail again on a closed pipe or a full disk.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -31,8 +31,9 @@ class Block(NamedTuple):
 
 
 def nonzero_entries(counts: NDArray[Any], first_row: int = 0) -> Entries:
-    rows, columns = np.nonzero(counts)
-    return rows + first_row, columns, counts[rows, columns]
+    places = np.flatnonzero(counts != 0)
+    rows = places // counts.shape[1]
+    return rows + first_row, places - rows * counts.shape[1], counts.ravel()[places]
 
 
 def _narrowest(counts: NDArray[Any]) -> type:

@@ -23,17 +23,25 @@ _DESCRIPTIONS = {
 """Columns that count tools and people put beside the samples'."""
 
 
+class _Numbers(dict[str, float]):
+    """Counts recur, and looking one up takes half the time of parsing it."""
+
+    def __missing__(self, text: str) -> float:
+        value = self[text] = float(text)
+        return value
+
+
 def not_counts(values: Doubles, *, fractional: bool) -> Flags:
     return np.asarray(~((values >= 0) & (values <= MOST_COUNT) & (fractional or values == np.rint(values))))
 
 
 def count_columns(table: Table, columns: Sequence[int], *, fractional: bool = False) -> Doubles:
     """(rows, columns). A cell that is no count is an error."""
-    shape, pick = (len(table.rows), len(columns)), itemgetter(*columns, columns[0])
-    values = None
+    first, last, values = columns[0], columns[-1], None
+    pick = itemgetter(slice(first, last + 1)) if list(columns) == [*range(first, last + 1)] else itemgetter(*columns)
     with suppress(ValueError):
-        cells = chain.from_iterable(map(pick, table.rows))
-        values = np.fromiter(map(float, cells), np.float64, shape[0] * (shape[1] + 1)).reshape(-1, shape[1] + 1)[:, :-1]
+        cells = map(_Numbers().__getitem__, chain.from_iterable(map(pick, table.rows)))
+        values = np.fromiter(cells, np.float64, len(table.rows) * len(columns)).reshape(-1, len(columns))
     if values is None:
         read = table.number if fractional else table.whole_number
         values = np.array(

@@ -1,4 +1,4 @@
-"""Combining p-values, and controlling the false discovery rate."""
+"""Combining p-values."""
 
 import numpy as np
 from scipy import special
@@ -49,25 +49,3 @@ def simes_by_group(p: Doubles, group: Ints, groups: int, weights: Doubles) -> Do
 def sidak(smallest: Doubles, tests: Ints) -> Doubles:
     """The chance that the smallest of so many independent p-values is as small."""
     return np.asarray(-np.expm1(tests * np.log1p(-np.minimum(smallest, 1 - 1e-16))))
-
-
-def step_up(ascending: Doubles, factors: Doubles) -> Doubles:
-    """Adjusted p-values: each times its factor, and no larger than any later one."""
-    return np.asarray(np.minimum(np.minimum.accumulate((ascending * factors)[::-1])[::-1], 1))
-
-
-def adjust(p: Doubles) -> Doubles:
-    """Benjamini and Hochberg's q-values. A NaN is a test that was not made."""
-    tests = int((~np.isnan(p)).sum())
-    order, rank, q = np.argsort(p)[:tests], np.arange(1.0, tests + 1), np.full(len(p), np.nan)
-    q[order] = step_up(p[order], tests / rank)
-    return q
-
-
-def benjamini_yekutieli(ascending: Doubles, tests: int) -> Doubles:
-    """q-values, under any dependence, for the smallest p-values of so many tests.
-
-    If larger p-values were left out, the q-values can only be too large.
-    """
-    harmonic = special.digamma(tests + 1) + np.euler_gamma
-    return step_up(ascending, tests * harmonic / np.arange(1, len(ascending) + 1))

@@ -14,7 +14,8 @@ from splicenet.core.parallel import parallel_map, row_blocks
 from splicenet.stats.linear import RIDGE, information, invert, solve
 
 TINY = 1e-12
-_TOLERANCE, _MOST_STEPS = 1e-6, 60
+_TOLERANCE, _MOST_STEPS = 1e-4, 60
+"""A step that gains less than this in deviance is the last, and leaves an error of about its square."""
 
 
 class Fit(NamedTuple):

@@ -21,7 +21,7 @@ from splicenet.exons.files import read_candidates, read_evidence, write_exons
 from splicenet.exons.ranking import PARTS, Columns, epfe
 from splicenet.io.files import PathLike, existing_file, refuse_overwrite
 from splicenet.io.genome import Genome
-from splicenet.stats.combination import benjamini_yekutieli
+from splicenet.stats.fdr import benjamini_yekutieli
 from splicenet.weights.registry import BUNDLED
 from splicenet.workflows.exon_search import Search, keys_of, make_nulls, span_keys
 from splicenet.workflows.inputs import open_annotation, open_predictor

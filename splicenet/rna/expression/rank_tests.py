@@ -1,7 +1,11 @@
-"""Wilcoxon's and Kolmogorov and Smirnov's tests on counts scaled to one depth. Only non-zero entries are sorted."""
+"""Wilcoxon's and Kolmogorov and Smirnov's tests on counts scaled to one depth. Only non-zero entries are sorted.
+
+Their two tail areas are worked out here, since importing SciPy takes longer than the tests do.
+"""
+
+import math
 
 import numpy as np
-from scipy import special
 
 from splicenet.core.encoding import Doubles, Flags, Ints
 from splicenet.core.ragged import Runs
@@ -31,12 +35,14 @@ def _wilcoxon(genes: Runs, a: Ints, b: Ints, n: int, m: int) -> Doubles:
     tied = (a + b).astype(float)
     variance = n * m / 12 * (n + m + 1 - genes.sum(tied * (tied * tied - 1)) / ((n + m) * (n + m - 1)))
     excess = np.maximum(np.abs(genes.sum(b * below) - n * m / 2) - 0.5, 0)
-    return np.asarray(2 * special.ndtr(-excess / np.sqrt(np.maximum(variance, 1e-9))))
+    return np.array([math.erfc(z) for z in (excess / np.sqrt(2 * np.maximum(variance, 1e-9))).tolist()])
 
 
 def _ks(genes: Runs, a: Ints, b: Ints, n: int, m: int) -> Doubles:
     """Kolmogorov's limiting distribution, which ties make conservative."""
-    return np.asarray(special.kolmogorov(genes.max(np.abs(np.cumsum(a * m - b * n))) / np.sqrt(float(n * m) * (n + m))))
+    x, k = genes.max(np.abs(np.cumsum(a * m - b * n))) / np.sqrt(float(n * m) * (n + m)), np.arange(1, 21)
+    # Below 0.2 the series is slow, and the area is 1 to twelve decimals.
+    return np.where(x < 0.2, 1, np.minimum(np.exp(-2 * np.outer(x, k) ** 2) @ (-2.0 * (-1) ** k), 1))
 
 
 def rank_test(matrix: CountMatrix, design: Design, method: str) -> Columns:

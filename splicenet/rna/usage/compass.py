@@ -10,7 +10,7 @@ from splicenet.core.ragged import Runs, ranges
 from splicenet.rna.counts import Counts, Features
 from splicenet.rna.design import Design
 from splicenet.rna.usage.result import Result, placed
-from splicenet.stats.combination import adjust
+from splicenet.stats.fdr import adjust
 
 
 def _angle_test(features: Features, design: Design, genes: int) -> Doubles:

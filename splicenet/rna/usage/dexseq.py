@@ -7,8 +7,9 @@ from splicenet.core.encoding import Doubles, Flags, Ints
 from splicenet.rna.counts import Counts
 from splicenet.rna.design import Design
 from splicenet.rna.usage.result import Result, placed
-from splicenet.stats.combination import adjust, sidak, smallest_by_group, step_up
+from splicenet.stats.combination import sidak, smallest_by_group
 from splicenet.stats.dispersion import adjusted_likelihoods, hyperbolic_trend, maximise
+from splicenet.stats.fdr import adjust, step_up
 from splicenet.stats.glm import fit_glm
 from splicenet.stats.smoothing import lowess
 

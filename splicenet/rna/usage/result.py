@@ -6,7 +6,7 @@ import numpy as np
 
 from splicenet.core.encoding import Doubles, Flags, Ints
 from splicenet.rna.counts import Columns
-from splicenet.stats.combination import adjust
+from splicenet.stats.fdr import adjust
 
 
 class Result(NamedTuple):

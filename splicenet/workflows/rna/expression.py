@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from splicenet.core.errors import DataError, UsageError
+from splicenet.core.garbage import rare_collections
 from splicenet.core.parallel import thread_limit
 from splicenet.core.settings import resolve
 from splicenet.io.count_matrix import CountMatrix
@@ -17,12 +18,11 @@ from splicenet.io.table_reader import Table
 from splicenet.io.tables import write_columns, write_table
 from splicenet.rna.counts import Columns
 from splicenet.rna.design import Design, build_design, chosen_levels, column_name, filled
-from splicenet.rna.expression import regressions
 from splicenet.rna.expression.normalisation import least_detections, library_sizes, well_expressed
 from splicenet.rna.expression.rank_tests import rank_test
 from splicenet.rna.truth import measure, read_truth
 from splicenet.rna.usage.result import placed
-from splicenet.stats.combination import adjust
+from splicenet.stats.fdr import adjust
 from splicenet.workflows.paths import TABLE_FORMATS, output_format
 
 log = logging.getLogger(__name__)
@@ -52,6 +52,7 @@ def _pooled(matrix: CountMatrix, sheet: Table, s: SimpleNamespace) -> tuple[Coun
     return matrix.summed(pools, names.tolist()), select_rows(sheet, first.tolist())
 
 
+@rare_collections()
 def _experiment(s: SimpleNamespace) -> tuple[CountMatrix, Design]:
     sheet = _sheet(s)
     matrix = read_gene_counts(s.input, sample_names(sheet), layer=s.layer, fractional=s.fractional)
@@ -72,6 +73,12 @@ def _experiment(s: SimpleNamespace) -> tuple[CountMatrix, Design]:
     return matrix, build_design(sheet, s.group, levels, s.covariates or ())
 
 
+def _regression(method: str) -> Any:
+    from splicenet.rna.expression import regressions
+
+    return getattr(regressions, method)
+
+
 def _test(matrix: CountMatrix, design: Design, s: SimpleNamespace) -> Columns:
     """For every gene. Those that are not tested are dropped from the matrix."""
     genes, seen = np.array(matrix.genes, object), matrix.by_gene(lambda block: None)
@@ -85,11 +92,7 @@ def _test(matrix: CountMatrix, design: Design, s: SimpleNamespace) -> Columns:
         raise DataError(
             f"{matrix.samples[empty.argmax()]} has no reads in the genes tested. Remove it, or lower --min-samples."
         )
-    found = (
-        rank_test(matrix, design, s.method)
-        if s.method in _RANK_TESTS
-        else getattr(regressions, s.method)(matrix, design)
-    )
+    found = rank_test(matrix, design, s.method) if s.method in _RANK_TESTS else _regression(s.method)(matrix, design)
     columns = {name: placed(values, kept, len(kept)) for name, values in found.items()}
     status = np.where(seen == 0, "no_reads", np.where(np.isnan(columns["p"]), "too_few_reads", "ok")).astype(object)
     leading = {"gene_id": genes, "log2fc": columns.pop("log2fc"), "p": (p := columns.pop("p")), "q": adjust(p)}
