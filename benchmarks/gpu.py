@@ -123,17 +123,22 @@ def scorer_on(data: Path, backend: Callable[[Any], DeviceBackend], model: str = 
 
 
 def host_rows(data: Path, work: Path) -> Iterator[tuple[str, Callable[[], object]]]:
-    """With blank tracks. The reduction of those tracks still runs, on the CPU, though a GPU would take it over."""
+    """Each batch is planned and its tables are made. The layers and the reduction, which a GPU runs, give zeros."""
 
-    def blank(program: Program, logits: Any, span: Any, origins: Any, lengths: Any) -> torch.Tensor:
-        return torch.zeros(len(logits), 2, int(lengths.sum()))
+    def queue(backend: DeviceBackend, device: Any, program: Program, batch: Any, reduce: Any) -> Callable[[], Any]:
+        program.tracks(batch)
+        four, one = np.zeros((len(batch.edits), 4), np.float32), np.zeros(len(batch.edits), np.int64)
+        tracks = np.zeros((2, 2, batch.window_lengths[len(batch.runs) :].max() + 1000), np.float32)
+        deltas = [four, four.astype(int), four, four, four[:, 0], four[:, 0], four[:, :2] * np.nan, one, one, tracks]
+        return lambda: [True, True, *deltas]
 
     def nothing(*_: object) -> None:
         pass
 
     torch.set_num_threads(1)
     with (
-        mock.patch.multiple(Program, _embed=nothing, _convolve=nothing, _read=blank),
+        mock.patch.multiple(Program, _embed=nothing, _convolve=nothing, _read=nothing),
+        mock.patch.object(DeviceBackend, "_queue", queue),
         mock.patch("splicenet.engine.device.backend._UNKNOWN_MEMORY", 64 << 30),
         mock.patch.object(Program, "_arena", lambda self, rows, dtype: torch.empty(5, 0)),
     ):
