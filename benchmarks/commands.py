@@ -76,6 +76,14 @@ def _cases(data: Path, work: Path) -> dict[tuple[str, str], tuple[dict[str, Any]
         ),
         ("saturate", "saturate"): (human | table, *regions(43_042_001, 1000, 10_000)),
         ("scan", "scan"): (genome | table, *regions(30_000_001, 10_000, 5_000_000)),
+        **{
+            (f"scan --model {model} --threads 1", "scan"): (
+                genome | table | {"model": model, "threads": 1, "region": "20:1-63025520"},
+                ("63 Mb, both strands, from 0.8", {"min_score": 0.8}),
+                ("every site from 0.01", {}),
+            )
+            for model in ("pwm", "maxent")
+        },
         ("exons", "rank_exons"): (genome | table, *regions(30_000_001, 10_000, 2_000_000)),
         ("components", "fit_components"): ({"output": work / "out.json"}, ("1 Mb", worm), ("30 Mb", plant)),
         ("evaluate assays", "evaluate_assays"): (
@@ -110,7 +118,7 @@ def _cases(data: Path, work: Path) -> dict[tuple[str, str], tuple[dict[str, Any]
             ("4 M pairs", {"input": work / "reads/control1.bam", "annotation": plant["annotation"]}),
         ),
         ("rna splicing", "rna_splicing"): (
-            folder,
+            {"output": work / "tested"},
             experiment("those 6 files' counts", work / "counts", work / "reads/samples.tsv"),
             experiment("630,000 bins, 8 samples", work / "bins/bins.tsv", work / "bins/samples.tsv"),
         ),

@@ -20,7 +20,7 @@ def test_a_pages_examples_run_and_its_links_resolve(page, tmp_path, monkeypatch)
         for line in re.findall(r"^splicenet (.*)", code, re.MULTILINE):
             assert cli(*shlex.split(line)) == 0, line
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        text = (page.parent / (path or page.name)).read_text()
+        text = (page.parent / (path or page.name)).read_text(errors="replace")
         assert not anchor or anchor in [
             title.lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", text, re.MULTILINE)
         ]

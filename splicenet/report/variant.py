@@ -9,13 +9,23 @@ from matplotlib.textpath import TextPath
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D
 
-from splicenet.core.encoding import SITE_TYPES
+from splicenet.core.encoding import SITE_TYPES, Floats, Ints
 from splicenet.core.mapping import mapper_of
 from splicenet.report.genes import CHANGED, bare, draw_exons
 from splicenet.report.style import SITE_COLOURS, styled
 from splicenet.scoring.explanation import Evidence, Logo
 
 _BASE_COLOURS = {"A": "#009e73", "C": "#0072b2", "G": "#e69f00", "T": "#cc3311"}
+
+
+def _label_peaks(axes: Axes, places: Ints, track: Floats) -> None:
+    """The highest scores, but for any whose label would cover another."""
+    taken: list[tuple[int, float]] = []
+    for i in np.argsort(-track, axis=None)[:8]:
+        x, y = places[i % len(places)], track.flat[i]
+        if y >= 0.1 and all(abs(x - a) > 0.04 * len(places) or abs(y - b) > 0.13 for a, b in taken):
+            axes.annotate(f"{y:.2f}", (x, y), (0, 4), textcoords="offset points", ha="center", fontsize=8)
+            taken.append((x, y))
 
 
 @styled
@@ -28,22 +38,13 @@ def tracks_figure(evidence: Evidence) -> Figure:
     genes.set_xlim(places[0] - 1, places[-1] + 1)
     for axes, name, track in zip(panels, ("REF", "ALT"), (profile.ref, profile.alt), strict=True):
         for kind, scores in enumerate(track):
-            shown, strong = scores >= 0.01, np.argsort(-scores)[:3]
+            shown = scores >= 0.01
             axes.vlines(places[shown], 0, scores[shown], color=SITE_COLOURS[kind])
             axes.plot(
                 places[shown], scores[shown], "os"[kind], color=SITE_COLOURS[kind], markersize=4, label=SITE_TYPES[kind]
             )
-            for column in strong[scores[strong] >= 0.1]:
-                axes.annotate(
-                    f"{scores[column]:.2f}",
-                    (places[column], scores[column]),
-                    (8 * kind - 4, 0),
-                    textcoords="offset points",
-                    ha=("right", "left")[kind],
-                    va="center",
-                    fontsize=8,
-                )
-        axes.set(ylim=(0, 1.08), yticks=[0, 0.5, 1], ylabel=f"{name} score")
+        _label_peaks(axes, places, track)
+        axes.set(ylim=(0, 1.18), yticks=[0, 0.5, 1], ylabel=f"{name} score")
     lo, hi = profile.change
     for axes in (*panels, genes):
         axes.axvspan(
