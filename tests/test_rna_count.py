@@ -1,5 +1,6 @@
 """`rna count`, on alignments whose right counts are known."""
 
+import time
 from collections import Counter
 from itertools import pairwise
 
@@ -8,6 +9,7 @@ import pysam
 import pytest
 
 import splicenet
+from splicenet.core.parallel import parallel_map, stop_if_abandoned, thread_limit
 from splicenet.io import alignments
 from splicenet.rna.events import find_events
 from tests.rna_toy import LENGTHS, pair, single, write_bam, write_gtf, write_rows
@@ -195,3 +197,14 @@ def test_the_junction_table_labels_training_data(tmp_path):
         "treated1",
         "treated2",
     ]
+
+
+def test_an_error_in_one_task_stops_the_others():
+    def task(number):
+        while number:
+            stop_if_abandoned()
+            time.sleep(0.01)
+        raise KeyError
+
+    with thread_limit(2), pytest.raises(KeyError):
+        parallel_map(task, range(3))

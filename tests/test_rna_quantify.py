@@ -120,7 +120,7 @@ def test_a_large_component_solved_in_parts_is_at_the_maximum():
     generator = np.random.default_rng(0)
     sizes = generator.integers(1, 6, 12_000)
     members = np.concatenate(
-        [first + np.arange(size) for first, size in zip(generator.integers(1995, size=len(sizes)), sizes, strict=True)]
+        [first + np.arange(size) for first, size in zip(generator.integers(1996, size=len(sizes)), sizes, strict=True)]
     )
     counts, weights = generator.geometric(0.02, len(sizes)).astype(float), generator.uniform(0.5, 1, len(members))
     reads, of_class = (

@@ -1,7 +1,8 @@
 """Threads for NumPy work, which releases the GIL. A command sets the limit once, for all that it calls."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
@@ -12,6 +13,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _limit = ContextVar("threads", default=1)
+_over: ContextVar[threading.Event | None] = ContextVar("over", default=None)
 
 
 @contextmanager
@@ -28,11 +30,19 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     work = list(items)
     if min(_limit.get(), len(work)) <= 1:
         return list(map(function, work))
-    pool = ThreadPoolExecutor(_limit.get())
+    over = threading.Event()
+    pool = ThreadPoolExecutor(_limit.get(), initializer=_over.set, initargs=(over,))
     try:
         return list(pool.map(function, work))
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        over.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def stop_if_abandoned() -> None:
+    """For a long task to call now and then, so that an error or Ctrl-C elsewhere need not wait for it."""
+    if (over := _over.get()) and over.is_set():
+        raise CancelledError
 
 
 def row_blocks(rows: int, width: int, cells: int = 40_000) -> list[slice]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from splicenet.core.encoding import Doubles, Ints
 from splicenet.core.errors import DataError, UsageError
+from splicenet.core.parallel import stop_if_abandoned
 from splicenet.core.ragged import Runs
 from splicenet.io.alignments import Alignments, Fragments
 from splicenet.io.bam_records import BLOCKS, FIRST_BLOCK, NAME, PLACE, SCORE, UNIQUE
@@ -76,6 +77,7 @@ def count_sample(
     tallies, counter, total, scattered = Tallies.zeros(index.layout), ClassCounter(), 0, []
     junctions = [(np.zeros(0, np.int64), np.zeros(0, np.int64))]
     for chunk in chunks:
+        stop_if_abandoned()
         keys, hits = assign(chunk, shifts, library, index.layout, tallies)
         junctions.append(np.unique(keys, return_counts=True))
         if len(junctions) > 200:
