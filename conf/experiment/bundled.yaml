@@ -1,7 +1,7 @@
 # @package _global_
 # The recipe of the bundled human model. After `splicenet models fetch cispliceai`:
 #   splicenet train experiment=bundled data.genome=GRCh37.fa data.annotation=gencode_comprehensive.gtf
-# A whole genome has 13 times the genes, so on a GPU add trainer.max_steps=150000 data.batch_bases=256000.
+# A whole genome has over ten times the sequence, so on a GPU add trainer.max_steps=150000 data.batch_bases=256000.
 defaults:
   - override /model: splicenet
 

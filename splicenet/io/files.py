@@ -110,7 +110,7 @@ def staged(path: PathLike) -> Iterator[Path]:
         raise UsageError(f"cannot write {path}: the folder {final.parent} does not exist")
     prefix = f".splicenet-{zlib.crc32(os.fsencode(final.name)):08x}-"
     _remove_abandoned(final.parent.glob(f"{prefix}*/{_HELD}"))
-    with tempfile.TemporaryDirectory(dir=final.parent, prefix=prefix) as folder, open(f"{folder}/new", "w") as held:
+    with tempfile.TemporaryDirectory(dir=final.parent, prefix=prefix) as folder, open(f"{folder}/.unheld", "w") as held:
         with suppress(OSError):
             fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
             os.rename(held.name, f"{folder}/{_HELD}")

@@ -172,7 +172,9 @@ class Solver:
         """The reads of each transcript."""
         reads = np.ones(len(self._order)) if start is None else start + 1
         self.unfinished = self._settle(self._classes.counts if counts is None else counts, reads)
-        return np.where(reads < 1e-6, 0, reads)
+        # What is below the tolerance is on its way to 0.
+        kept = reads * (reads >= _TOLERANCE)
+        return kept * (reads.sum() / (kept.sum() or 1))
 
     def resampled(self, estimate: Doubles, generator: np.random.Generator) -> Doubles:
         """The answer for as many reads, drawn from these with replacement."""
