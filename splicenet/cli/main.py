@@ -85,7 +85,8 @@ def run(*command: str) -> NoReturn:
     # Searching imported modules for cycles, as they load and again at exit, takes a tenth of a short command's time.
     gc.set_threshold(100_000)
     status = main([*command, *sys.argv[1:]])
-    gc.freeze()
+    if "torch" not in sys.modules:  # Triton reports frozen objects as leaks.
+        gc.freeze()
     if status:
         # Python flushes standard output as it exits, which would fail again on a closed pipe or a full disk.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
