@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 import torch
 import yaml
+from lightning import Trainer
+from torch.multiprocessing.spawn import ProcessExitedException
 
 import splicenet
 from splicenet.core.errors import DataError, UsageError
@@ -303,3 +305,18 @@ def test_an_optuna_search_prunes_resumes_and_its_best_config_runs(toy, tmp_path)
     assert read_tsv(tmp_path / "ranking.tsv") == rows
     assert cli("train", "--config-dir", tmp_path, "--config-name", "best", f"run_dir={tmp_path / 'again'}") == 0
     assert load_model(tmp_path / "again/model").digest == load_model(tmp_path / rows[0]["trial"] / "model").digest
+
+
+def test_a_process_that_dies_is_an_error_only_before_the_last_step(toy, tmp_path, monkeypatch):
+    fit, complete = Trainer.fit, False
+
+    def dying(*args, **kwargs):
+        if complete:
+            fit(*args, **kwargs)
+        raise ProcessExitedException("signal SIGABRT", 1, 0, -6)
+
+    monkeypatch.setattr(Trainer, "fit", dying)
+    with pytest.raises(splicenet.SpliceNetError, match="again to resume"):
+        splicenet.train(settings(toy, tmp_path, {"trainer.max_steps": 4}))
+    complete = True
+    assert load_model(splicenet.train(settings(toy, tmp_path, {"trainer.max_steps": 4})).folder).members

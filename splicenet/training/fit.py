@@ -10,7 +10,7 @@ import torch
 from lightning import Trainer
 from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 from lightning.pytorch.loggers import TensorBoardLogger
-from torch.multiprocessing.spawn import ProcessRaisedException
+from torch.multiprocessing.spawn import ProcessExitedException, ProcessRaisedException
 
 from splicenet.core.errors import DataError, SpliceNetError, UsageError
 from splicenet.engine.devices import use_cuda
@@ -110,6 +110,12 @@ def fit_member(
             except ProcessRaisedException as error:
                 kind = DataError if DataError.__name__ in str(error) else SpliceNetError
                 raise kind(f"a training process failed: {str(error).strip().splitlines()[-1]}") from error
+            except ProcessExitedException as error:
+                # Gloo's threads sometimes abort a process as it exits, after its work is saved.
+                if not State.load(folder / CHECKPOINT).finished(options.max_steps, options.patience):
+                    raise SpliceNetError(
+                        f"a training process died ({error}). Run the command again to resume."
+                    ) from error
         state = State.load(folder / CHECKPOINT)
     network.load_state_dict(state.best_weights)
     if settings.calibrate and not state.pruned:
