@@ -241,3 +241,21 @@ def test_a_cluster_run_retries_a_shard_that_dies_and_equals_predict(predict, toy
     assert os.listdir(folder) == ["x.vcf.gz"]
     (folder / "x.vcf.gz").unlink(), (hooks / "died").unlink()
     assert cli(*flags, "--retries", 0) == 1 and not (folder / "x.vcf.gz").exists()
+
+
+@pytest.mark.parametrize("edited", ["bed", "annotation"])
+def test_finished_shards_are_not_reused_once_an_input_is_edited(predict, toy, vcf, tmp_path, monkeypatch, edited):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    (bed := tmp_path / "x.bed").write_text("1\t0\t100000\n2\t9\t10\n")
+    (genes := tmp_path / "x.gtf").write_text(toy.annotation.read_text())
+    own = ["--bed", bed, "-A", genes]
+    flags = ["cluster", "-I", vcf, "-O", tmp_path / "x.tsv", *toy.flags, "-D", 50, *own, "--executor", "local"]
+    with monkeypatch.context() as patch:
+        patch.setattr("splicenet.workflows.cluster.merge_files", interrupt)
+        assert cli(*flags, "--shards", 1) == 130
+    path, old, new = (bed, "9\t10", "18\t19") if edited == "bed" else (genes, '"G0"', '"H0"')
+    path.write_text(path.read_text().replace(old, new))
+    assert cli(*flags, "--shards", 1) == 0
+    assert read_tsv(tmp_path / "x.tsv") == read_tsv(predict("whole.tsv", *own))

@@ -122,9 +122,9 @@ def predict_on_cluster(
     # Planning runs no network, and the node that submits may have no GPU.
     with open_scorer(**subset(s, "scoring") | {"device": "cpu"}) as scorer:
         shares = plan_shards(open_job(s, scorer), s.shards)
-        key = fingerprint(
-            Path(s.input), settings=(scorer.identity(), shares, s.device, s.sample, s.gene, s.region, s.bed)
-        )
+        sources = [Path(path) for path in (s.input, s.bed) if path]
+        chosen = scorer.annotation.choice, s.device, s.sample, s.gene, s.region
+        key = fingerprint(*sources, settings=(scorer.identity(), shares, chosen))
     work = Path(s.output).absolute().with_name(f".{Path(s.output).name[-200:]}.shards")
     outputs = [work / key / f"{i + 1}{shard_format(s.output)}" for i in range(s.shards)]
     _executor(s, work)
