@@ -105,11 +105,5 @@ def read_lengths(path: PathLike) -> tuple[list[str], Doubles, Doubles | None]:
         return list(lengths), np.array(list(lengths.values()), float), None
     table = read_table(file, lambda keys: any(key in keys for key in _LENGTHS), "transcript names and `length`")
     refuse_repeats(names := table.row_names("name", "target_id", "transcript", "transcript_id"), path, "transcript")
-
-    def positive(keys: tuple[str, ...]) -> Doubles:
-        values = np.array(table.numbers(*keys))
-        for row in np.flatnonzero(~(values > 0))[:1]:
-            raise table.error(row, keys[0], table.texts(*keys)[row], "above 0")
-        return values
-
-    return names, positive(_LENGTHS), None if table.find(*_EFFECTIVE) is None else positive(_EFFECTIVE)
+    sizes = np.array(table.positive_numbers(*_LENGTHS))
+    return names, sizes, None if table.find(*_EFFECTIVE) is None else np.array(table.positive_numbers(*_EFFECTIVE))

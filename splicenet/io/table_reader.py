@@ -91,6 +91,13 @@ class Table:
     def numbers(self, *names: str) -> list[float]:
         return [self.number(row, names[0], text) for row, text in enumerate(self.texts(*names))]
 
+    def positive_numbers(self, *names: str) -> list[float]:
+        values = self.numbers(*names)
+        for row, value in enumerate(values):
+            if not value > 0:
+                raise self.error(row, names[0], self.texts(*names)[row], "above 0")
+        return values
+
     def whole_number(self, row: int, column: str, text: str) -> int:
         """A count or position, which may have thousands separators."""
         digits = text

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from splicenet.core.encoding import Doubles
+from splicenet.report.genes import CHANGED
 from splicenet.report.style import styled
 from splicenet.stats.count_models import CountModel
 
@@ -31,7 +32,7 @@ def expression_figure(
     spread.plot(dispersions["log2cpm"][order], np.sqrt(dispersions["trend"][order]), color="#0072b2")
     spread.set(title="Dispersion, and its trend", xlabel="mean log2 CPM", ylabel="biological coefficient of variation")
     called, change = columns["q"] <= level, f"log2 of {levels[1][:25]} over {levels[0][:25]}"
-    for rows, colour in ((~called, "#999999"), (called, "#882255")):
+    for rows, colour in ((~called, "#999999"), (called, CHANGED)):
         ma.plot(columns["log2cpm"][rows], columns["log2fc"][rows], color=colour, **_POINTS)
         volcano.plot(
             columns["log2fc"][rows], -np.log10(np.maximum(columns["p"][rows], 1e-300)), color=colour, **_POINTS

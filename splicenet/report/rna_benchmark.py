@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from splicenet.core.encoding import Doubles, Flags
+from splicenet.report.genes import CHANGED
 from splicenet.report.style import styled
 from splicenet.stats.classification import Curve
 
@@ -45,7 +46,7 @@ def calls_figure(metrics: Sequence[Mapping[str, Any]], level: float) -> Figure:
         axes.set(
             title=f"{title} at q \u2264 {level:g}", xlim=(-0.02, 1.02), yticks=range(len(methods)), yticklabels=methods
         )
-    panels[1].axvline(1 - level, color="#882255", linestyle="--", linewidth=1)
+    panels[1].axvline(1 - level, color=CHANGED, linestyle="--", linewidth=1)
     panels[0].set_ylim(len(methods) - 0.4, -0.6)
     return figure
 

@@ -57,10 +57,7 @@ def _read_bins(path: PathLike, expected: Collection[str], fractional: bool) -> C
 
 
 def _lengths(table: Table, *columns: str) -> Doubles:
-    lengths = np.array([table.numbers(column) for column in columns])
-    for column, row in np.argwhere(~(lengths > 0))[:1]:
-        raise table.error(row, columns[column], table.texts(columns[column])[row], "above 0")
-    return lengths
+    return np.array([table.positive_numbers(column) for column in columns])
 
 
 def _read_events(table: Table, fractional: bool) -> Counts:

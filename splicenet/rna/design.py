@@ -40,11 +40,11 @@ class Design:
     def contrast(self) -> str:
         return " vs ".join(self.levels[::-1])
 
-    def two_groups(self, *, covariates: bool) -> tuple[Flags, Flags]:
-        """For a method that compares two groups, and that may or may not allow covariates."""
+    def two_groups(self) -> tuple[Flags, Flags]:
+        """For a method that compares two groups and takes no covariates."""
         if len(self.levels) > 2:
             raise UsageError(f"this method compares two groups. Choose from {some(self.levels)} with --contrast A,B.")
-        if self.null.shape[1] > 1 and not covariates:
+        if self.null.shape[1] > 1:
             raise UsageError("this method takes no covariates. Leave them out, or use the default method.")
         return self.group == 0, self.group == 1
 

@@ -117,7 +117,6 @@ class GeneIndex:
         order = np.argsort(gene, kind="stable")
         self.transcript_gene: Ints = gene[order]
         self.transcripts = [table.ids[row] for row in order.tolist()]
-        self.symbols = [table.genes[row] for row in order[Runs(self.transcript_gene).starts].tolist()]
 
         sizes, shifts = table.exon_counts[order], axis.starts_of(table.contigs)
         shifts += (np.array(table.strands) == "-") * axis.strand_length

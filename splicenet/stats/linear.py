@@ -44,7 +44,6 @@ class LinearFit(NamedTuple):
     """(responses, p)"""
     unscaled: Doubles
     """(responses, p): each coefficient's variance if the residual variance were 1."""
-    fitted: Doubles
     squares: Doubles
     """The weighted sum of squared residuals."""
 
@@ -53,4 +52,4 @@ def least_squares(values: Doubles, design: Doubles, weights: Doubles) -> LinearF
     inverses, _ = invert(information(weights, design))
     coefficients = solve(inverses, (weights * values) @ design)
     fitted = coefficients @ design.T
-    return LinearFit(coefficients, np.diagonal(inverses), fitted, (weights * (values - fitted) ** 2).sum(axis=1))
+    return LinearFit(coefficients, np.diagonal(inverses), (weights * (values - fitted) ** 2).sum(axis=1))

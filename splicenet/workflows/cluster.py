@@ -66,9 +66,9 @@ def _queued() -> set[str] | None:
     return None if answer.returncode else set(answer.stdout.split())
 
 
-def _run(s: SimpleNamespace, folder: Path, outputs: Sequence[Path], shares: Sequence[range]) -> None:
+def _run(s: SimpleNamespace, executor: Any, outputs: Sequence[Path], shares: Sequence[range]) -> None:
     """Until every shard has its receipt. A job that ends without one is submitted again, and resumes."""
-    executor, tries, running = _executor(s, folder), Counter[int](), dict[int, Any]()
+    tries, running = Counter[int](), dict[int, Any]()
     waiting = [i for i, output in enumerate(outputs) if not (output.exists() and _receipt(output).exists())]
     local = s.executor == "local"
     most, asked = s.parallel or (1 if local else s.shards), time.monotonic()
@@ -127,9 +127,9 @@ def predict_on_cluster(
         key = fingerprint(*sources, settings=(scorer.identity(), shares, chosen))
     work = Path(s.output).absolute().with_name(f".{Path(s.output).name[-200:]}.shards")
     outputs = [work / key / f"{i + 1}{shard_format(s.output)}" for i in range(s.shards)]
-    _executor(s, work)
+    executor = _executor(s, work)
     (work / key).mkdir(parents=True, exist_ok=True)
-    _run(s, work, outputs, shares)
+    _run(s, executor, outputs, shares)
     merge_files(outputs, s.output)
     counts = sum((Counter(json.loads(_receipt(path).read_text())["counts"]) for path in outputs), Counter[str]())
     # A job that has written its receipt may still be closing its logs.

@@ -46,7 +46,7 @@ def _ks(genes: Runs, a: Ints, b: Ints, n: int, m: int) -> Doubles:
 
 
 def rank_test(matrix: CountMatrix, design: Design, method: str) -> Columns:
-    second, sizes = design.two_groups(covariates=False)[1], library_sizes(matrix)
+    second, sizes = design.two_groups()[1], library_sizes(matrix)
     test, n, m = {"ks": _ks, "wilcoxon": _wilcoxon}[method], int((~second).sum()), int(second.sum())
 
     def of_block(block: Block) -> Doubles:

@@ -33,7 +33,7 @@ def _angle_test(features: Features, design: Design, genes: int) -> Doubles:
 
 
 def compass(counts: Counts, design: Design) -> Result:
-    design.two_groups(covariates=False)
+    design.two_groups()
     bins, junctions, genes = counts.need_bins(), counts.junctions, len(counts.genes)
     vectors = [bins]
     if junctions:

@@ -36,7 +36,7 @@ def _simulated(reads: Doubles, genes: Runs, generator: np.random.Generator) -> D
 
 
 def cuffdiff(counts: Counts, design: Design, *, generator: np.random.Generator) -> Result:
-    groups = design.two_groups(covariates=False)
+    groups = design.two_groups()
     isoforms = counts.need_isoforms()
     reads, lengths = quantified(isoforms, -(-_POOL // int(np.bincount(design.group).min())), generator)
     genes = Runs(isoforms.gene)
@@ -97,7 +97,7 @@ def _even_floor(distance: Doubles, scatter: Doubles) -> float:
 
 
 def diffsplice(counts: Counts, design: Design, *, permutations: int, generator: np.random.Generator) -> Result:
-    splits = relabellings(design.two_groups(covariates=False)[1], min(permutations, 100), generator)
+    splits = relabellings(design.two_groups()[1], min(permutations, 100), generator)
     isoforms = counts.need_isoforms()
     reads, lengths = quantified(isoforms, 0, generator)
     spans, module, transcript, path = _paths(counts, isoforms)

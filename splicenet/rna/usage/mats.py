@@ -43,7 +43,7 @@ def _objective(reads: Doubles, bias: Doubles, variance: Doubles, psi: Doubles, p
 def mats(counts: Counts, design: Design) -> Result:
     if not (events := counts.events):
         raise counts.lacking("events")
-    groups, psi = np.stack(design.two_groups(covariates=False), axis=1).astype(float), events.psi()
+    groups, psi = np.stack(design.two_groups(), axis=1).astype(float), events.psi()
     rows = np.flatnonzero(~np.isnan(psi).any(axis=1) & (events.described.get("type") != COMPLEX))
     reads, bias = events.counts[:, rows], np.log(events.lengths[0] / events.lengths[1])[rows, None]
     means = psi[rows] @ groups / groups.sum(axis=0)

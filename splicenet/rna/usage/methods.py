@@ -20,7 +20,7 @@ HOMES = {
     "cuffdiff": "isoforms",
     "diffsplice": "isoforms",
 }
-"""Each is imported when it is used, since only the last two need Numba."""
+"""Each is imported when it is used, since some are slow to import."""
 
 
 def run_method(name: str, counts: Counts, design: Design, *, permutations: int, seed: int) -> Result:

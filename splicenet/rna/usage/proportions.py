@@ -56,13 +56,13 @@ def _statistics(counts: Counts, splits: Flags) -> tuple[Doubles, Doubles]:
 
 
 def dsgseq(counts: Counts, design: Design, *, permutations: int, generator: np.random.Generator) -> Result:
-    splits = relabellings(design.two_groups(covariates=False)[1], min(permutations, _POOLED), generator)
+    splits = relabellings(design.two_groups()[1], min(permutations, _POOLED), generator)
     by_bin, by_gene = _statistics(counts, splits)
     return Result(with_q(pooled_p(by_gene)) | {"statistic": by_gene[0]}, {"bins": {"statistic": by_bin}})
 
 
 def seqgsea(counts: Counts, design: Design, *, permutations: int, generator: np.random.Generator) -> Result:
-    by_bin, by_gene = _statistics(counts, relabellings(design.two_groups(covariates=False)[1], permutations, generator))
+    by_bin, by_gene = _statistics(counts, relabellings(design.two_groups()[1], permutations, generator))
     tested = ~np.isnan(by_gene[0])
     p = placed((by_gene[:, tested] >= by_gene[0, tested] * (1 - 1e-9)).mean(axis=0), tested, len(tested))
     return Result(with_q(p) | {"statistic": by_gene[0]}, {"bins": {"statistic": by_bin}})

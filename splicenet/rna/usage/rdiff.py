@@ -47,7 +47,7 @@ def _split_test(observed: Doubles, means: Doubles, variances: Doubles) -> Double
 
 
 def rdiff(counts: Counts, design: Design) -> Result:
-    bins, groups = counts.need_bins(), design.two_groups(covariates=False)
+    bins, groups = counts.need_bins(), design.two_groups()
     expression = Runs(bins.gene).totals(bins.counts)
     used = expression >= _LEAST_EXPRESSION
     rows = counts.alternative_bins() & bins.comparable(1) & (bins.counts * used).any(axis=1)
